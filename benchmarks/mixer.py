@@ -1,0 +1,103 @@
+"""MambaMixer beside transformers' mixer and mambapy: float32, on the CPU, with the same weights.
+
+Prints a Markdown table. Memory is the rise in peak resident size, which needs Linux and glibc.
+"""
+
+import argparse
+import ctypes
+import re
+import statistics
+import time
+from functools import partial
+from pathlib import Path
+
+import mambapy.mamba
+import torch
+import transformers
+from transformers.models.mamba.modeling_mamba import MambaMixer as TransformersMixer
+
+from modeling_ecg_mamba import MambaMixer
+
+SHAPES = [  # batch, time, d_model, d_state, expand
+    (1, 180, 48, 256, 4),  # DR-net-Mamba's bottleneck on one 10 s lead
+    (8, 180, 48, 256, 4),
+    (1, 250, 64, 8, 2),
+    (16, 250, 64, 8, 2),
+    (3, 777, 100, 16, 2),
+    (2, 1000, 384, 16, 2),
+    (1, 2500, 512, 16, 2),  # the token-free encoder on one 10 s record
+]
+
+
+def mixers(d_model, d_state, expand):
+    ours = MambaMixer(d_model, d_state, expand=expand)
+    config = transformers.MambaConfig(hidden_size=d_model, state_size=d_state, expand=expand)
+    block = mambapy.mamba.MambaConfig(d_model, 1, d_state=d_state, expand_factor=expand)
+    peers = {
+        "transformers": TransformersMixer(config, 0),
+        "mambapy": mambapy.mamba.MambaBlock(block),
+    }
+    x = torch.randn(1, 40, d_model)
+    for peer in peers.values():
+        peer.load_state_dict(ours.state_dict())
+        torch.testing.assert_close(ours(x), peer(x), rtol=1e-3, atol=1e-4)
+    return {"ours": ours, **peers}
+
+
+def forward(mixer, x):
+    with torch.no_grad():
+        mixer.eval()(x)
+
+
+def training(mixer, x):
+    mixer.train()(x.detach().requires_grad_()).square().mean().backward()
+    mixer.zero_grad()
+
+
+def resident_megabytes(field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def seconds(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def measure(call, budget):
+    """The median time in ms after one warm-up call, and that call's peak memory in MB."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = resident_megabytes("VmRSS")
+    times = [seconds(call)]
+    memory = resident_megabytes("VmHWM") - before
+    if times[0] < 5 * budget:  # a slower call is not worth repeating
+        times = [seconds(call) for _ in range(max(3, int(budget / times[0])))]
+    return 1000 * statistics.median(times), memory
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=0.7, help="to spend on each timing")
+    budget = parser.parse_args().seconds
+    transformers.logging.set_verbosity_error()
+    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads\n")
+    print(
+        "| batch, time, width, states | pass | ours, ms | transformers | mambapy | speed-up |",
+        end="",
+    )
+    print(" ours, MB | transformers | mambapy |\n|---|---|" + "--:|" * 7)
+    for batch, length, d_model, d_state, expand in SHAPES:
+        contenders, x = mixers(d_model, d_state, expand), torch.randn(batch, length, d_model)
+        for mode in (forward, training):
+            mode(contenders["ours"], x[:, :40])  # loads the kernels
+            results = [measure(partial(mode, each, x), budget) for each in contenders.values()]
+            times, memories = zip(*results, strict=True)
+            cells = [f"{batch}, {length}, {d_model}, {d_state}", mode.__name__]
+            cells += [f"{ms:,.{1 if ms < 100 else 0}f}" for ms in times]
+            cells += [f"{min(times[1:]) / times[0]:.1f}x", *(f"{mb:,.0f}" for mb in memories)]
+            print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

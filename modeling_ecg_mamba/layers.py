@@ -1,0 +1,75 @@
+"""Linear and convolution layers on (batch, time, channels), routed to torch's fastest CPU kernels.
+
+They subclass torch's layers, so that their parameters keep the usual names and shapes.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+MIN_CHANNELS = 16  # oneDNN's kernels waste their vectors on fewer
+MAX_TAPS = 13  # beyond this, oneDNN's weight gradient is four times slower
+MIN_PRODUCTS = 2**22  # below this, oneDNN's set-up costs more than it saves
+
+
+def as_image(x: Tensor) -> Tensor:
+    """A channels-last view (batch, channels, 1, time), which torch's 2D kernels take uncopied."""
+    return x.contiguous()[:, None].permute(0, 3, 1, 2)
+
+
+def as_sequence(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).squeeze(1)
+
+
+def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    # weight: (out, taps, in)
+    return as_sequence(
+        F.conv2d(as_image(x), as_image(weight), bias, padding=(0, weight.shape[1] // 2))
+    )
+
+
+def _fold_weight(weight: Tensor, fold: int) -> Tensor:
+    """The same convolution for signals that have `fold` neighbouring steps side by side."""
+    outputs, taps, inputs = weight.shape
+    reach = -(-(taps // 2) // fold)
+    margin = reach * fold - taps // 2
+    shifted = [F.pad(weight, (0, 0, margin + i, margin + fold - 1 - i)) for i in range(fold)]
+    return torch.stack(shifted).view(fold * outputs, 2 * reach + 1, fold * inputs)
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        # A 1x1 convolution reaches oneDNN, which is twice as fast as F.linear's MKL on AMD.
+        if input.is_cpu and input.numel() * self.out_features >= MIN_PRODUCTS:
+            rows = input.reshape(1, -1, self.in_features)
+            return _convolve(rows, self.weight[:, None], self.bias).view(*input.shape[:-1], -1)
+        return super().forward(input)
+
+
+class Conv(nn.Conv1d):
+    """A biased "same" convolution with an odd kernel."""
+
+    def __init__(self, in_channels: int, out_channels: int, kernel_size: int) -> None:
+        super().__init__(in_channels, out_channels, kernel_size, padding=kernel_size // 2)
+
+    def _fold(self, x: Tensor) -> int:
+        """How many steps to treat as one, for more channels and fewer taps."""
+        if not x.is_cpu:
+            return 1
+        learning = torch.is_grad_enabled() and self.weight.requires_grad
+        narrowest = min(self.in_channels, self.out_channels) if learning else self.out_channels
+        if narrowest < MIN_CHANNELS:
+            wanted = MIN_CHANNELS // narrowest
+        else:
+            wanted = 2 if learning and self.kernel_size[0] > MAX_TAPS else 1
+        return max(fold for fold in range(1, wanted + 1) if x.shape[1] % fold == 0)
+
+    def forward(self, input: Tensor) -> Tensor:
+        batch, time, _ = input.shape
+        weight, fold = self.weight.mT, self._fold(input)
+        if fold == 1:
+            return _convolve(input, weight, self.bias)
+        assert self.bias is not None
+        folded = input.reshape(batch, time // fold, -1)
+        out = _convolve(folded, _fold_weight(weight, fold), self.bias.repeat(fold))
+        return out.reshape(batch, time, -1)
