@@ -1,0 +1,44 @@
+"""Configs of the denoisers. The defaults are those of the DR-net-Mamba paper."""
+
+from dataclasses import field
+from typing import Any
+
+from transformers import PreTrainedConfig
+
+
+class DenoiserConfig(PreTrainedConfig):
+    """`objective` is "mse", or "log_mse": the mean of each lead's error in dB, as SNR is scored."""
+
+    objective: str = "mse"
+
+
+class UNetConfig(DenoiserConfig):
+    """Three levels and a bottleneck; `pool_sizes` are the steps between them."""
+
+    model_type = "ecg_unet"
+
+    channels: list[int] = field(default_factory=lambda: [16, 32, 48, 48])
+    kernel_sizes: list[int] = field(default_factory=lambda: [25, 15, 5, 3])
+    pool_sizes: list[int] = field(default_factory=lambda: [5, 2, 2])
+
+
+class UNetMambaConfig(UNetConfig):
+    model_type = "ecg_unet_mamba"
+
+    num_mamba_blocks: int = 3
+    d_state: int = 256
+    d_conv: int = 4
+    expand: int = 4
+    compression: bool = True
+
+
+class DRNetConfig(DenoiserConfig):
+    """`stage1` is the first stage's config as a dict: its `model_type`, and any other fields."""
+
+    model_type = "ecg_dr_net"
+
+    stage1: dict[str, Any] = field(default_factory=lambda: {"model_type": "ecg_unet_mamba"})
+    width: int = 32
+    kernel_sizes: list[int] = field(default_factory=lambda: [3, 5, 13, 15])
+    blocks_per_branch: int = 3
+    gate_reduction: int = 8

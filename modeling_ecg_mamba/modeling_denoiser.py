@@ -1,0 +1,94 @@
+"""What all denoisers share: their inputs, padding, missing samples, loss and initialisation."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.utils import ModelOutput
+
+from .configuration_denoisers import DenoiserConfig
+from .padding import length_mask, real_steps_first, take_steps, zero_padding
+
+LOG_MSE_FLOOR = 2e-4  # so that leads that are already almost exact do not dominate the gradient
+
+
+@dataclass
+class DenoiserOutput(ModelOutput):
+    """`signal` is the estimate, in the shape and units of `input_values`."""
+
+    loss: Tensor | None = None
+    signal: Tensor | None = None
+
+
+def denoising_loss(objective: str, estimate: Tensor, target: Tensor) -> Tensor:
+    """The loss of (rows, time) estimates, over the samples whose target is not NaN."""
+    counts = (~target.isnan()).sum(1)
+    errors = torch.where(target.isnan(), 0, estimate - target).square().sum(1)
+    if objective == "mse":
+        return errors.sum() / counts.sum().clamp(min=1)
+    if objective == "log_mse":
+        decibels = 10 * torch.log10(errors / counts.clamp(min=1) + LOG_MSE_FLOOR)
+        return (decibels * (counts > 0)).sum() / (counts > 0).sum().clamp(min=1)
+    raise ValueError(f"The objective must be 'mse' or 'log_mse', not {objective!r}.")
+
+
+class DenoiserModel(PreTrainedModel):
+    """A model that denoises one lead at a time. Subclasses implement `denoise`."""
+
+    config: DenoiserConfig
+    main_input_name = "input_values"
+    accepts_loss_kwargs = False
+    _keep_in_fp32_modules_strict = ["A_log"]
+
+    def _init_weights(self, module: nn.Module) -> None:
+        # Each layer's own scheme. transformers guards torch.nn.init here against loaded weights.
+        if reset := getattr(module, "reset_parameters", None):
+            reset()
+
+    def denoise(self, x: Tensor, lengths: Tensor | None) -> Tensor:
+        """Map (rows, time, 1) to the same shape. Rows are zero past their `lengths`, if given."""
+        raise NotImplementedError
+
+    def forward(
+        self,
+        input_values: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+    ) -> DenoiserOutput:
+        """Denoise the feature extractor's output.
+
+        Args:
+            input_values: (batch, time), or (batch, leads, time). NaN is missing, and stays so.
+            attention_mask: (batch, time), zero on padding, where the output is zero too.
+            labels: the clean signal, shaped like `input_values`. NaN is left out of the loss.
+        """
+        shape = input_values.shape
+        if input_values.ndim not in (2, 3) or not input_values.numel():
+            raise ValueError(f"Expected a non-empty (batch, [leads,] time), got {tuple(shape)}.")
+        if labels is not None and labels.shape != shape:
+            raise ValueError(f"Expected labels of {tuple(shape)}, got {tuple(labels.shape)}.")
+        ignored = input_values.reshape(-1, shape[-1]).isnan()
+        x = (
+            input_values.reshape(*ignored.shape, 1)
+            .masked_fill(ignored[..., None], 0)
+            .to(self.dtype)
+        )
+        missing = ignored
+        if attention_mask is None or attention_mask.all():
+            estimate = self.denoise(x, None)
+        else:
+            real = attention_mask.bool().repeat_interleave(len(x) // len(input_values), dim=0)
+            order, lengths = real_steps_first(real), real.sum(1)
+            mask = length_mask(lengths, shape[-1])
+            estimate = self.denoise(zero_padding(take_steps(x, order), mask), lengths)
+            estimate = take_steps(zero_padding(estimate, mask), order.argsort(1))
+            missing, ignored = missing & real, missing | ~real
+        estimate = estimate[..., 0].to(torch.promote_types(self.dtype, torch.float32))
+        loss = None
+        if labels is not None:
+            target = labels.reshape(ignored.shape).masked_fill(ignored, torch.nan)
+            loss = denoising_loss(self.config.objective, estimate, target)
+        return DenoiserOutput(
+            loss=loss, signal=estimate.masked_fill(missing, torch.nan).view(shape)
+        )

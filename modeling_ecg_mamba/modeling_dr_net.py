@@ -1,0 +1,113 @@
+"""DR-net: a second stage that restores the detail that a frozen first stage lost."""
+
+from typing import Any, Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .configuration_denoisers import DRNetConfig, UNetConfig, UNetMambaConfig
+from .layers import Conv, as_image
+from .modeling_denoiser import DenoiserModel
+from .modeling_unet import UNetMambaModel, UNetModel
+from .padding import length_mask, zero_padding
+
+FIRST_STAGES = {
+    UNetConfig.model_type: (UNetConfig, UNetModel),
+    UNetMambaConfig.model_type: (UNetMambaConfig, UNetMambaModel),
+}
+
+
+class Gate(nn.Module):
+    """Weighs each channel, from the channels' means and maxima over time."""
+
+    def __init__(self, width: int, reduction: int) -> None:
+        super().__init__()
+        self.squeeze = nn.Linear(width, width // reduction, bias=False)
+        self.excite = nn.Linear(width // reduction, width, bias=False)
+
+    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
+        # x follows a ReLU, so zeroed padding cannot raise a maximum.
+        x = zero_padding(x, mask)
+        steps = x.shape[1] if mask is None else mask.sum(1, keepdim=True).clamp(min=1)
+        peak = F.adaptive_max_pool2d(as_image(x), 1).flatten(1)
+        pooled = torch.stack([x.sum(1) / steps, peak], dim=1)
+        return x * self.excite(self.squeeze(pooled).relu()).sum(1, keepdim=True).sigmoid()
+
+
+class GatedBlock(nn.Module):
+    def __init__(self, config: DRNetConfig, kernel_size: int) -> None:
+        super().__init__()
+        self.first = Conv(config.width, config.width, kernel_size)
+        self.second = Conv(config.width, config.width, kernel_size)
+        self.gate = Gate(config.width, config.gate_reduction)
+
+    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
+        hidden = self.gate(self.first(x).relu(), mask)
+        return x + self.gate(self.second(hidden).relu(), mask)
+
+
+class Branch(nn.Module):
+    def __init__(self, config: DRNetConfig, kernel_size: int) -> None:
+        super().__init__()
+        self.stem = Conv(2, config.width, kernel_size)
+        self.blocks = nn.ModuleList(
+            GatedBlock(config, kernel_size) for _ in range(config.blocks_per_branch)
+        )
+        self.head = Conv(config.width, 1, kernel_size)
+
+    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
+        x = zero_padding(self.stem(x), mask)
+        for block in self.blocks:
+            x = block(x, mask)
+        return self.head(x)
+
+
+class DRNetModel(DenoiserModel):
+    """With the default first stage, this is DR-net-Mamba."""
+
+    config: DRNetConfig
+
+    def __init__(self, config: DRNetConfig) -> None:
+        super().__init__(config)
+        kind = config.stage1.get("model_type")
+        if kind not in FIRST_STAGES:
+            raise ValueError(f"stage1's model_type must be one of {[*FIRST_STAGES]}, not {kind!r}.")
+        config_class, model_class = FIRST_STAGES[kind]
+        self.stage1 = model_class(config_class.from_dict(dict(config.stage1)))
+        self.branches = nn.ModuleList(Branch(config, size) for size in config.kernel_sizes)
+        self.post_init()
+        self.train()
+
+    def initialize_weights(self) -> None:
+        super().initialize_weights()
+        # Here, because from_pretrained makes every parameter trainable and then calls this.
+        self.stage1.requires_grad_(False)
+
+    @classmethod
+    @torch.no_grad()
+    def from_first_stage(cls, stage1: DenoiserModel, **fields: Any) -> Self:
+        """A DR-net that starts by passing on a trained first stage's estimate unchanged."""
+        model = cls(DRNetConfig(stage1=stage1.config.to_diff_dict(), **fields))
+        model.stage1.load_state_dict(stage1.state_dict())
+        branch: Any
+        for branch in model.branches:
+            # Channel 0 carries the estimate past the blocks, and the head reads it alone.
+            for conv in (branch.stem, *(block.second for block in branch.blocks)):
+                conv.weight[0], conv.bias[0] = 0, 0
+            branch.head.weight[0], branch.head.bias[0] = 0, 0
+            centre = branch.stem.padding[0]
+            branch.stem.weight[0, 1, centre] = 1
+            branch.head.weight[0, 0, centre] = 1 / len(model.branches)
+        return model
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.stage1.eval()
+        return self
+
+    def denoise(self, x: Tensor, lengths: Tensor | None) -> Tensor:
+        mask = None if lengths is None else length_mask(lengths, x.shape[1])
+        estimate = zero_padding(self.stage1.denoise(x, lengths), mask)
+        both = torch.cat([x, estimate.to(x.dtype)], dim=2)
+        return torch.stack([branch(both, mask).to(x.dtype) for branch in self.branches]).sum(0)
