@@ -1,0 +1,26 @@
+"""Turns rows into batches for a Trainer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from modeling_ecg_mamba import DenoisingFeatureExtractor
+
+
+@dataclass
+class ECGCollator:
+    """Batches records whose "labels" are their clean signal, by the path that inference takes."""
+
+    feature_extractor: DenoisingFeatureExtractor
+
+    def __call__(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
+        if any("signal" not in row for row in rows):
+            raise ValueError("The rows have no 'signal': set remove_unused_columns=False.")
+        batch = dict(self.feature_extractor(list(rows)))
+        if "labels" in rows[0] and "labels" not in batch:
+            raise ValueError(
+                "A denoiser's 'labels' are the clean signal, in the shape of 'signal'."
+            )
+        return batch

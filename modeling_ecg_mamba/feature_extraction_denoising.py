@@ -1,0 +1,175 @@
+"""All that happens to a signal before and after a denoiser."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from transformers import BatchFeature, FeatureExtractionMixin
+
+from .records import Record, Signal, as_record
+from .resampling import bridge_gaps, rate_ratio, resample
+
+FLAT = 1e-6  # a spread below this share of a window's offset is rounding error
+
+
+class Windows(NamedTuple):
+    """One lead, cut and normalised for the model."""
+
+    values: Signal  # (windows, time)
+    scales: Signal  # (windows, 1): the mV of one unit of `values`
+    starts: list[int]  # at the model's rate
+
+
+@functools.lru_cache(maxsize=16)
+def _drift_basis(length: int, cosines: int) -> Signal:
+    """Orthonormal rows that span an offset, a slope and the slowest cosines."""
+    time = (np.arange(length) + 0.5) / length
+    rows = [np.cos(np.pi * k * time) for k in range(cosines + 1)]
+    return np.linalg.qr(np.stack([*rows, time], axis=1))[0].T.astype(np.float32)
+
+
+def is_batch(inputs: Any) -> bool:
+    """Whether `inputs` holds several signals. Nested lists of numbers are one signal."""
+    if isinstance(inputs, list | tuple):
+        first = inputs[0] if inputs else {}
+        return not isinstance(first, list | tuple | int | float | np.number)
+    one = isinstance(inputs, Mapping | str | bytes) or hasattr(inputs, "__array__")
+    return not one and isinstance(inputs, Iterable)
+
+
+class DenoisingFeatureExtractor(FeatureExtractionMixin):
+    """Resamples each lead, cuts it into windows, and centres and scales each window.
+
+    Args:
+        sampling_rate: the model's rate, in Hz.
+        window_seconds: the longest stretch that the model sees at once.
+        overlap_seconds: the cross-fade between neighbouring windows.
+        drift_cutoff: centring subtracts a least-squares fit of an offset, a slope, and cosines up
+            to this frequency in Hz. It is far enough below the output's band to leave that alone.
+        scale: the mV of one unit. None scales each window by its own RMS.
+    """
+
+    model_input_names = ["input_values", "attention_mask"]
+
+    def __init__(
+        self,
+        sampling_rate: float = 360.0,
+        window_seconds: float = 10.0,
+        overlap_seconds: float = 2.0,
+        drift_cutoff: float = 0.3,
+        scale: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if not 0 <= overlap_seconds <= window_seconds / 2:
+            raise ValueError("overlap_seconds must be between 0 and half of window_seconds.")
+        self.sampling_rate = sampling_rate
+        self.window_seconds = window_seconds
+        self.overlap_seconds = overlap_seconds
+        self.drift_cutoff = drift_cutoff
+        self.scale = scale
+
+    def __call__(
+        self, records: Any, sampling_rate: float | None = None, return_tensors: str | None = "pt"
+    ) -> BatchFeature:
+        """A padded batch, with a row for each window of each lead of one record or several.
+
+        Where records have "labels", their clean signal in mV, the batch has them too.
+        """
+        rows: list[Signal] = []
+        targets: list[Signal] = []
+        for source in records if is_batch(records) else [records]:
+            record = as_record(source, sampling_rate)
+            rate, clean = record["sampling_rate"], _clean_signal(source, record)
+            for i, lead in enumerate(record["signal"]):
+                windows = self.split(lead, rate)
+                rows.extend(windows.values)
+                if clean is not None:
+                    target = np.where(np.isnan(lead), np.nan, clean[i])
+                    targets.extend(self._targets(target, rate, windows))
+        if not rows:
+            raise ValueError("The batch is empty.")
+        if targets and len(targets) != len(rows):
+            raise ValueError("Some records have a clean signal as their 'labels', and some do not.")
+        lengths = np.array([len(row) for row in rows])
+        real = np.arange(lengths.max()) < lengths[:, None]
+        batch = {"attention_mask": real}
+        for name, parts in (("input_values", rows), ("labels", targets)):
+            if parts:
+                batch[name] = np.zeros(real.shape, np.float32)
+                batch[name][real] = np.concatenate(parts)
+        return BatchFeature(batch, tensor_type=return_tensors)
+
+    def restore(self, estimates: Any, records: Any, sampling_rate: float | None = None) -> Any:
+        """The model's output for `self(records)`, as records in mV at their own rates."""
+        rows, restored = estimates.detach().float().cpu().numpy(), []
+        for source in records if is_batch(records) else [records]:
+            record, leads = as_record(source, sampling_rate), []
+            for lead in record["signal"]:
+                windows = self.split(lead, record["sampling_rate"])
+                count, size = windows.values.shape
+                leads.append(self.join(rows[:count, :size], windows, lead, record["sampling_rate"]))
+                rows = rows[count:]
+            restored.append({**record, "signal": np.stack(leads)})
+        return restored if is_batch(records) else restored[0]
+
+    def split(self, lead: Signal, sampling_rate: float) -> Windows:
+        """The model's input for one lead in mV."""
+        resampled = resample(bridge_gaps(lead), rate_ratio(sampling_rate, self.sampling_rate))
+        size = min(len(resampled), round(self.window_seconds * self.sampling_rate))
+        hop = round((self.window_seconds - self.overlap_seconds) * self.sampling_rate)
+        # A fixed grid, and a last window that ends with the record.
+        starts = [*range(0, len(resampled) - size, hop), len(resampled) - size]
+        values = _cut(resampled, starts, size)
+        offsets = values.mean(1, keepdims=True, dtype=np.float64).astype(np.float32)
+        values -= offsets
+        basis = _drift_basis(size, int(2 * self.drift_cutoff * size / self.sampling_rate))
+        # einsum, because a threaded BLAS call would leave threads spinning against torch's
+        values -= np.einsum("wk,kt->wt", np.einsum("wt,kt->wk", values, basis), basis)
+        spread = np.sqrt(np.einsum("wt,wt->w", values, values)[:, None] / size)
+        scales = np.where(spread > FLAT * np.abs(offsets), self.scale or spread, np.float32(0))
+        values /= np.where(scales > 0, scales, np.inf)
+        return Windows(values, scales, starts)
+
+    def join(
+        self, estimates: Signal, windows: Windows, lead: Signal, sampling_rate: float
+    ) -> Signal:
+        """The model's estimates for `windows`, as one lead with the rate and the gaps of `lead`."""
+        size = estimates.shape[1]
+        fade = max(1.0, self.overlap_seconds * self.sampling_rate)
+        to_edge = np.minimum(np.arange(size), np.arange(size)[::-1]) + 0.5
+        weight = (np.sin(np.pi / 2 * np.minimum(to_edge / fade, 1)) ** 2).astype(np.float32)
+        total, weights = np.zeros((2, windows.starts[-1] + size), np.float32)
+        for start, estimate, scale in zip(windows.starts, estimates, windows.scales, strict=True):
+            total[start : start + size] += estimate * scale * weight
+            weights[start : start + size] += weight
+        total /= weights
+        out = resample(total, 1 / rate_ratio(sampling_rate, self.sampling_rate))[: len(lead)]
+        out[np.isnan(lead)] = np.nan
+        return out
+
+    def _targets(self, clean: Signal, sampling_rate: float, windows: Windows) -> Signal:
+        """A clean lead in the units of `windows`: NaN where it is missing or they are flat."""
+        ratio = rate_ratio(sampling_rate, self.sampling_rate)
+        target = resample(bridge_gaps(clean), ratio)
+        if (missing := np.isnan(clean)).any():
+            near_gap = np.interp(
+                np.arange(len(target)) / float(ratio), np.arange(len(clean)), missing
+            )
+            target = np.where(near_gap > 0, np.nan, target)
+        scales = np.where(windows.scales > 0, windows.scales, np.nan)
+        targets = _cut(target, windows.starts, windows.values.shape[1])
+        targets /= scales
+        return targets
+
+
+def _cut(lead: Signal, starts: Sequence[int], size: int) -> Signal:
+    return np.lib.stride_tricks.sliding_window_view(lead, size)[starts]
+
+
+def _clean_signal(source: Any, record: Record) -> Signal | None:
+    labels = source.get("labels") if isinstance(source, Mapping) else None
+    if labels is None or np.size(labels) != record["signal"].size:  # none, or a classifier's
+        return None
+    return as_record(labels, record["sampling_rate"], record["leads"])["signal"]

@@ -1,0 +1,45 @@
+"""What a channel's name says: whether it is ECG, and which standard lead."""
+
+import re
+from collections.abc import Sequence
+
+STANDARD_LEADS = ("I", "II", "III", "aVR", "aVL", "aVF", "V1", "V2", "V3", "V4", "V5", "V6")
+INDEPENDENT_LEADS = ("I", "II", *STANDARD_LEADS[6:])
+# Einthoven's and Goldberger's relations: the weights of I and II.
+DERIVED_LEADS = {"III": (-1.0, 1.0), "aVR": (-0.5, -0.5), "aVL": (1.0, -0.5), "aVF": (-0.5, 1.0)}
+
+_ALIASES = {name.upper(): name for name in STANDARD_LEADS} | {
+    **{f"ML{name}": name for name in STANDARD_LEADS[:3]},
+    **{f"D{i + 1}": name for i, name in enumerate(STANDARD_LEADS[:3])},
+    "MCL1": "V1",
+}
+_ECG = re.compile(
+    r".*(?<![A-Z])E[CK]G.*|LEAD.*|(MOD\.? ?)?"
+    r"((ML|D)?I{1,3}|-?AV[RLF]|M?V\d?R?|V\d-V\d|V[XYZ]|MCL\d?|(CM|CC|CS|ML|D)\d|A-?[SI]|E-?S)"
+)
+_EEG_SITE = r"(FP|AF|FC|CP|PO|[FCPOT])(Z|\d{1,2})"
+_OTHER = re.compile(
+    r".*(EEG|EOG|EMG|EDA|GSR|PPG|PCG|SCG|BCG|RESP|PLETH|PRESS|FLOW|S[PA]O2|CO2|TEMP|SNOR|ACC|GYR"
+    r"|THOR|ABD|CHIN|PULSE|MARKER|STATUS|TRIG).*"
+    r"|(N?I?BP|ABP|ART|AOBP|CVP|ICP|PAP|PAWP|LAP|RAP|UAP|UVP|HR|RR|SV|LOC|ROC|LEG)(?![A-Z]).*"
+    rf"|{_EEG_SITE}([-_ ].*)?"
+)
+
+
+def standard_lead(name: str) -> str | None:
+    """The standard lead that a name stands for, such as "II" for "MLII", or else None."""
+    return _ALIASES.get(name.strip().upper().removeprefix("LEAD").strip(" _"))
+
+
+def ecg_channels(names: Sequence[str | None], in_volts: Sequence[bool]) -> list[int]:
+    """The indices of a file's ECG channels.
+
+    A voltage whose name says nothing, such as "ch1", counts only in a file with no sign of any
+    other kind of signal.
+    """
+    upper = [(name or "").strip().upper() for name in names]
+    other = [bool(_OTHER.fullmatch(name)) for name in upper]
+    named = [i for i, name in enumerate(upper) if _ECG.fullmatch(name) and not other[i]]
+    if any(other[i] or not (in_volts[i] or i in named) for i in range(len(names))):
+        return named
+    return list(range(len(names)))

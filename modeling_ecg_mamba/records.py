@@ -1,0 +1,73 @@
+"""The one form of a signal, and the checks that it passes on entry."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+Signal = NDArray[np.float32]
+
+MIN_RATE, MAX_RATE = 50, 50_000  # Hz
+
+
+class Record(TypedDict):
+    signal: Signal  # (leads, time) in mV; NaN is a missing sample
+    sampling_rate: float
+    leads: list[str] | None
+
+
+def check_rate(rate: Any) -> float:
+    if rate is None:
+        raise ValueError("The sampling rate is missing: pass sampling_rate= in Hz.")
+    if np.ndim(rate) == 0 and hasattr(rate, "item"):
+        rate = rate.item()
+    if not isinstance(rate, numbers.Real) or not MIN_RATE <= float(rate) <= MAX_RATE:
+        raise ValueError(f"The sampling rate must be {MIN_RATE} to {MAX_RATE} Hz, not {rate!r}.")
+    return float(rate)
+
+
+def agree(name: str, own: Any, given: Any) -> Any:
+    """An input's own value or else the caller's, which may fill a gap but never overrule."""
+    if own is not None and given is not None and not np.array_equal(own, given):
+        raise ValueError(f"The input's {name} is {own}, but {given} was given.")
+    return given if own is None else own
+
+
+def _check_signal(values: Any) -> Signal:
+    try:
+        array = np.asanyarray(values)
+    except ValueError:
+        raise ValueError("The signal's leads differ in length.") from None
+    if array.dtype.kind not in "fiu":
+        raise ValueError(f"The signal must hold real numbers, not {array.dtype}.")
+    if array.size == 0:
+        raise ValueError(f"The signal is empty: its shape is {array.shape}.")
+    if array.ndim not in (1, 2):
+        raise ValueError(f"The signal must be (leads, time) or (time,), not {array.shape}.")
+    signal = np.atleast_2d(np.ma.filled(array.astype(np.float32, copy=False), np.nan))
+    if np.isinf(signal).any():
+        raise ValueError("The signal holds infinite values: mark missing samples with NaN.")
+    return signal
+
+
+def as_record(
+    source: Any, sampling_rate: float | None = None, leads: Sequence[str] | None = None
+) -> Record:
+    """Check a record, or make one from an array. The signal may share memory with `source`."""
+    leads = [leads] if isinstance(leads, str) else leads
+    if isinstance(source, Mapping):
+        if "signal" not in source:
+            raise ValueError(f"A record needs a 'signal', but its keys are {list(source)}.")
+        sampling_rate = agree("sampling rate", source.get("sampling_rate"), sampling_rate)
+        leads = agree("list of leads", source.get("leads"), leads)
+        source = source["signal"]
+    signal = _check_signal(source)
+    names = None if leads is None else [str(name) for name in np.atleast_1d(np.asarray(leads))]
+    count, length = signal.shape
+    if count > length and (names is None or len(names) != count):
+        raise ValueError(f"The signal looks transposed: it is {signal.shape}, not (leads, time).")
+    if names is not None and len(names) != count:
+        raise ValueError(f"The signal has {count} leads, but {len(names)} are named.")
+    return {"signal": signal, "sampling_rate": check_rate(sampling_rate), "leads": names}
