@@ -1,0 +1,1 @@
+"""One Hugging Face builder for each database. Each also runs as `python -m`."""

@@ -1,0 +1,55 @@
+"""The clean signal that a denoiser is trained towards and scored against."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.signal import butter, sosfiltfilt
+
+from modeling_ecg_mamba import Record
+from modeling_ecg_mamba.leads import standard_lead
+from modeling_ecg_mamba.records import Signal
+from modeling_ecg_mamba.resampling import rate_ratio, resample
+
+PROTOCOL_RATE = 360.0
+BAND = (1.0, 45.0)  # Hz
+
+
+@functools.cache
+def _sections(rate: float) -> np.ndarray:
+    return butter(2, BAND, "band", fs=rate, output="sos")
+
+
+def band_pass(signal: Signal, rate: float, mirror_ends: bool = False) -> Signal:
+    """The paper's zero-phase Butterworth filter of 1-45 Hz, along the last axis.
+
+    SciPy's short default padding, which the protocol uses, leaves a transient at an end that falls
+    within a beat. `mirror_ends` avoids it.
+    """
+    padding = {"padtype": "even", "padlen": min(int(2 * rate), signal.shape[-1] - 1)}
+    return sosfiltfilt(_sections(rate), signal, **(padding if mirror_ends else {})).astype(
+        np.float32
+    )
+
+
+def lead_indices(record: Record, wanted: Sequence[str] | None) -> list[int]:
+    """Where a record has the wanted leads, or all of its leads for None."""
+    if wanted is None:
+        return list(range(len(record["signal"])))
+    names = [standard_lead(name) or name for name in record["leads"] or []]
+    keys = [standard_lead(name) or name for name in wanted]
+    if absent := [key for key in keys if key not in names]:
+        raise ValueError(f"A record with leads {record['leads']} lacks {', '.join(absent)}.")
+    return [names.index(key) for key in keys]
+
+
+def protocol_target(record: Record, leads: Sequence[str] | None = None) -> Record:
+    """A record's leads, resampled to 360 Hz and band-passed, as in the paper."""
+    rows = lead_indices(record, leads)
+    signal = resample(record["signal"][rows], rate_ratio(record["sampling_rate"], PROTOCOL_RATE))
+    names = record["leads"] and [record["leads"][i] for i in rows]
+    return {
+        "signal": band_pass(signal, PROTOCOL_RATE),
+        "sampling_rate": PROTOCOL_RATE,
+        "leads": names,
+    }
