@@ -1,0 +1,101 @@
+"""The `ecg-mamba` command."""
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import transformers
+
+from . import __version__
+from .denoise_files import denoise_file
+from .registry import pipeline
+
+
+def _report(error: Exception) -> int:
+    """Print one line, in which Python's keywords become this command's options."""
+    line = " ".join(str(error).split())
+    line = re.sub(r"pass (\w+)=", lambda found: f"pass --{found[1].replace('_', '-')}", line)
+    print(f"ecg-mamba: error: {line}", file=sys.stderr)
+    return 1
+
+
+def _demo(options: argparse.Namespace) -> int:
+    from .demo import run_demo
+
+    run_demo(options.output)
+    return 0
+
+
+def _denoise(options: argparse.Namespace) -> int:
+    denoiser = pipeline("ecg-denoising", options.model, device=options.device)
+    plot_start = options.plot_start or 0 if options.plot or options.plot_start is not None else None
+    reading = {"sampling_rate": options.sampling_rate, "units": options.units}
+    status = 0
+    for path in options.inputs:
+        try:
+            print(*denoise_file(denoiser, path, options.output, plot_start, **reading), sep="\n")
+        except (OSError, ValueError) as error:
+            status = _report(error)
+    return status
+
+
+def _train(options: argparse.Namespace) -> int:
+    from .training.run import train
+    from .training.trainer import tune_process
+
+    tune_process()
+    print(
+        train(
+            options.recipe, options.output or f"runs/{_run_name(options.recipe)}", options.data_dir
+        )
+    )
+    return 0
+
+
+def _run_name(recipe: Path) -> str:
+    return recipe.resolve().parent.name if recipe.stem == "recipe" else recipe.stem
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "ecg-mamba", description="Mamba models for ECG. Research software, not a medical device."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    demo = commands.add_parser("demo", help="denoise a synthetic ECG and plot it")
+    demo.add_argument(
+        "-o", "--output", type=Path, default="out", metavar="DIR", help="default: out"
+    )
+    demo.set_defaults(run=_demo)
+
+    denoise = commands.add_parser("denoise", help="denoise WFDB records")
+    denoise.add_argument("inputs", nargs="+", metavar="INPUT", help="a record, such as 105.hea")
+    denoise.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    denoise.add_argument("--plot", action="store_true", help="also plot 10 s, before and after")
+    denoise.add_argument("--plot-start", type=float, metavar="SECONDS", help="plot from this time")
+    denoise.add_argument("--model", help="a shipped model's name, a folder or a Hub id")
+    denoise.add_argument("--device", help="such as cpu or cuda:0; default: a GPU if there is one")
+    denoise.add_argument("--sampling-rate", type=float, metavar="HZ", help="if the file has none")
+    denoise.add_argument("--units", help="V, mV or uV, if the file's unit is not a voltage")
+    denoise.set_defaults(run=_denoise)
+
+    train = commands.add_parser("train", help="run a recipe, or resume it")
+    train.add_argument("recipe", type=Path, metavar="RECIPE")
+    train.add_argument("--data-dir", metavar="DIR", help="a folder that holds the databases")
+    train.add_argument("-o", "--output", metavar="DIR", help="default: runs/<the recipe's name>")
+    train.set_defaults(run=_train)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    transformers.logging.disable_progress_bar()
+    try:
+        return options.run(options)
+    except (OSError, ValueError) as error:
+        return _report(error)
+    except KeyboardInterrupt:
+        return 130
