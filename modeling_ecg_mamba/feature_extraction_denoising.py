@@ -1,12 +1,12 @@
 """All that happens to a signal before and after a denoiser."""
 
-import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from transformers import BatchFeature, FeatureExtractionMixin
 
+from .drift import remove_drift, rms
 from .records import Record, Signal, as_record
 from .resampling import bridge_gaps, rate_ratio, resample
 
@@ -19,14 +19,6 @@ class Windows(NamedTuple):
     values: Signal  # (windows, time)
     scales: Signal  # (windows, 1): the mV of one unit of `values`
     starts: list[int]  # at the model's rate
-
-
-@functools.lru_cache(maxsize=16)
-def _drift_basis(length: int, cosines: int) -> Signal:
-    """Orthonormal rows that span an offset, a slope and the slowest cosines."""
-    time = (np.arange(length) + 0.5) / length
-    rows = [np.cos(np.pi * k * time) for k in range(cosines + 1)]
-    return np.linalg.qr(np.stack([*rows, time], axis=1))[0].T.astype(np.float32)
 
 
 def is_batch(inputs: Any) -> bool:
@@ -45,8 +37,8 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
         sampling_rate: the model's rate, in Hz.
         window_seconds: the longest stretch that the model sees at once.
         overlap_seconds: the cross-fade between neighbouring windows.
-        drift_cutoff: centring subtracts a least-squares fit of an offset, a slope, and cosines up
-            to this frequency in Hz. It is far enough below the output's band to leave that alone.
+        drift_cutoff: centring subtracts a least-squares fit of the drift below this many Hz,
+            which is under the output's band. 0 subtracts the mean alone.
         scale: the mV of one unit. None scales each window by its own RMS.
     """
 
@@ -124,10 +116,9 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
         values = _cut(resampled, starts, size)
         offsets = values.mean(1, keepdims=True, dtype=np.float64).astype(np.float32)
         values -= offsets
-        basis = _drift_basis(size, int(2 * self.drift_cutoff * size / self.sampling_rate))
-        # einsum, because a threaded BLAS call would leave threads spinning against torch's
-        values -= np.einsum("wk,kt->wt", np.einsum("wt,kt->wk", values, basis), basis)
-        spread = np.sqrt(np.einsum("wt,wt->w", values, values)[:, None] / size)
+        if self.drift_cutoff:
+            remove_drift(values, self.drift_cutoff * size / self.sampling_rate)
+        spread = rms(values)
         scales = np.where(spread > FLAT * np.abs(offsets), self.scale or spread, np.float32(0))
         values /= np.where(scales > 0, scales, np.inf)
         return Windows(values, scales, starts)

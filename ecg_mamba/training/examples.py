@@ -32,6 +32,23 @@ def _with_pause(lead: Signal, rng: np.random.Generator) -> Signal:
     return kept * lead + (1 - kept) * np.median(lead)
 
 
+def _interference(length: int, rng: np.random.Generator) -> np.ndarray:
+    """Mains hum, deep breathing and an electrode's pop, each now and then, in units of the RMS."""
+    time, total = np.arange(length) / PROTOCOL_RATE, np.zeros(length)
+    if rng.random() < 0.3:
+        cycles = (rng.choice([50, 60]) + rng.normal(0, 0.1)) * time + rng.random()
+        total += 10 ** rng.uniform(-1.5, 0.3) * np.sin(2 * np.pi * cycles)
+    if rng.random() < 0.3:
+        cycles = rng.uniform(0.15, 0.8) * time + rng.random()
+        total += 10 ** rng.uniform(0, 1.3) * np.sin(2 * np.pi * cycles)
+    if rng.random() < 0.15:
+        since = np.maximum(time - rng.uniform(0, time[-1]), 0)
+        rise, decay = 10 ** rng.uniform(-2.5, -1), 10 ** rng.uniform(-0.5, 1.5)  # seconds
+        size = rng.choice([-1, 1]) * 10 ** rng.uniform(0.5, 1.8)
+        total += size * (np.exp(-since / decay) - np.exp(-since / rise))
+    return total
+
+
 def _reshaped_noise(noise: Noise) -> list[Noise]:
     """The same recordings at other speeds, in either direction and with either sign."""
     variants = []
@@ -87,7 +104,7 @@ class DenoisingExamples(Dataset[dict[str, Any]]):
         return resample(bridge_gaps(lead[start : start + needed]), ratio)[:length]
 
     def _field_example(self, raw: Signal, noise: Noise, rng: np.random.Generator) -> dict[str, Any]:
-        """What users bring: unfiltered, with any noise level, hum, a low rate, a pause or a gap."""
+        """What users bring: unfiltered, at any noise level and rate, with pauses and gaps."""
         if rng.random() < 0.15:
             raw = _with_pause(raw, rng)
         clean = band_pass(raw, PROTOCOL_RATE, mirror_ends=True)
@@ -97,12 +114,7 @@ class DenoisingExamples(Dataset[dict[str, Any]]):
         noisy = noise.add(_one_lead(clean), snrs, rng)["signal"][0]
         if rng.random() < 0.8:  # the rest stands for input that was filtered before it came
             noisy += raw - clean
-        if rng.random() < 0.3:
-            cycles = (
-                (rng.choice([50, 60]) + rng.normal(0, 0.1)) * np.arange(len(raw)) / PROTOCOL_RATE
-            )
-            size = clean.std() * 10 ** rng.uniform(-1.5, 0.3)
-            noisy += size * np.sin(2 * np.pi * (cycles + rng.random()))
+        noisy += clean.std() * _interference(len(raw), rng)
         rate = rng.choice(LOW_RATES) if rng.random() < 0.3 else PROTOCOL_RATE
         noisy, clean = resample(np.stack([noisy, clean]), rate_ratio(PROTOCOL_RATE, rate))
         if rng.random() < 0.2:

@@ -19,9 +19,9 @@ stages:
     optimizer: soap
     patience: 8
     training:
-      max_steps: 28000
+      max_steps: 27000
       per_device_train_batch_size: 16
-      learning_rate: 0.003
+      learning_rate: 0.0018
       lr_scheduler_type: linear
       warmup_steps: 200
       weight_decay: 0.05
