@@ -20,7 +20,7 @@ from modeling_ecg_mamba import MambaMixer
 
 SHAPES = [  # batch, time, d_model, d_state, expand
     (1, 180, 48, 256, 4),  # DR-net-Mamba's bottleneck on one 10 s lead
-    (8, 180, 48, 256, 4),
+    (4, 180, 48, 256, 4),
     (1, 250, 64, 8, 2),
     (16, 250, 64, 8, 2),
     (3, 777, 100, 16, 2),
@@ -71,31 +71,53 @@ def measure(call, budget):
     before = resident_megabytes("VmRSS")
     times = [seconds(call)]
     memory = resident_megabytes("VmHWM") - before
-    if times[0] < 5 * budget:  # a slower call is not worth repeating
+    if times[0] < 2 * budget:  # a slower call is not worth repeating
         times = [seconds(call) for _ in range(max(3, int(budget / times[0])))]
     return 1000 * statistics.median(times), memory
 
 
+def affordable_length(mode, mixer, x, limit):
+    """All of `x`, or a start of it that alone takes over `limit` ms.
+
+    transformers' backward pass is quadratic in time, and would take minutes.
+    """
+    for length in (x.shape[1] // 2**halvings for halvings in (4, 3, 2, 1)):
+        if 1000 * seconds(partial(mode, mixer, x[:, :length])) > limit:
+            return length
+    return x.shape[1]
+
+
+def row(mode, contenders, x, budget):
+    mode(contenders["ours"], x[:, :40])  # loads the kernels
+    ours, other = (
+        measure(partial(mode, contenders[name], x), budget) for name in ("ours", "mambapy")
+    )
+    slow = contenders["transformers"]
+    length = affordable_length(mode, slow, x, max(500, 1.5 * other[0]))
+    stock = measure(partial(mode, slow, x[:, :length]), budget)
+    marks = ("", "> " if length < x.shape[1] else "", "")
+    times, memories = zip(ours, stock, other, strict=True)
+    return [
+        *(f"{mark}{ms:,.{2 if ms < 10 else 0}f}" for mark, ms in zip(marks, times, strict=True)),
+        f"{min(times[1:]) / times[0]:.1f}x",
+        *(f"{mark}{mb:,.0f}" for mark, mb in zip(marks, memories, strict=True)),
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.7, help="to spend on each timing")
+    parser.add_argument("--seconds", type=float, default=0.4, help="to spend on each timing")
     budget = parser.parse_args().seconds
     transformers.logging.set_verbosity_error()
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads\n")
-    print(
-        "| batch, time, width, states | pass | ours, ms | transformers | mambapy | speed-up |",
-        end="",
-    )
-    print(" ours, MB | transformers | mambapy |\n|---|---|" + "--:|" * 7)
+    peers = "transformers | mambapy"
+    print(f"| Input | Pass | Ours, ms | {peers} | Speed-up | Ours, MB | {peers} |")
+    print("|---|---|" + "--:|" * 7)
     for batch, length, d_model, d_state, expand in SHAPES:
         contenders, x = mixers(d_model, d_state, expand), torch.randn(batch, length, d_model)
         for mode in (forward, training):
-            mode(contenders["ours"], x[:, :40])  # loads the kernels
-            results = [measure(partial(mode, each, x), budget) for each in contenders.values()]
-            times, memories = zip(*results, strict=True)
-            cells = [f"{batch}, {length}, {d_model}, {d_state}", mode.__name__]
-            cells += [f"{ms:,.{1 if ms < 100 else 0}f}" for ms in times]
-            cells += [f"{min(times[1:]) / times[0]:.1f}x", *(f"{mb:,.0f}" for mb in memories)]
+            name = f"{batch} x {length} x {d_model}, {d_state} states"
+            cells = [name, mode.__name__, *row(mode, contenders, x, budget)]
             print("|", " | ".join(cells), "|", flush=True)
 
 

@@ -27,8 +27,12 @@ from .simd import (
 
 CHUNK = LANES  # steps between saved states; a chunk's working rows fit the L1 cache
 
+# Nothing here allocates. With reference counting on, passing an array costs more than the maths.
+_kernel: Any = njit(_nrt=False)
+_inline: Any = njit(_nrt=False, forceinline=True)
 
-@njit(forceinline=True)
+
+@_inline
 def _locate(task: int, groups: int, channels: int) -> tuple[int, int, range]:
     record, group = task // groups, task % groups
     blocks = channels // LANES
@@ -36,12 +40,12 @@ def _locate(task: int, groups: int, channels: int) -> tuple[int, int, range]:
     return record, group, range(first * LANES, last * LANES, LANES)
 
 
-@njit(forceinline=True)
+@_inline
 def _input_at(x: Any, history: Any, b: int, t: int, c: int) -> Any:
     return load(x, (b, t, c)) if t >= 0 else load(history, (b, history.shape[1] + t, c))
 
 
-@njit(forceinline=True)
+@_inline
 def _convolve_at(x: Any, history: Any, weight: Any, bias: Any, b: int, t: int, c: int) -> Any:
     value = load(bias, (c,))
     for k in range(len(weight)):
@@ -49,7 +53,7 @@ def _convolve_at(x: Any, history: Any, weight: Any, bias: Any, b: int, t: int, c
     return value
 
 
-@njit
+@_kernel
 def _conv_forward(task: int, groups: int, arrays: Any) -> None:
     x, history, weight, bias, out = arrays
     b, _, channels = _locate(task, groups, x.shape[2])
@@ -59,7 +63,7 @@ def _conv_forward(task: int, groups: int, arrays: Any) -> None:
             store(out, (b, t, c), value * sigmoid(value))
 
 
-@njit
+@_kernel
 def _conv_backward(task: int, groups: int, arrays: Any) -> None:
     # d_inputs covers the history, then x.
     x, history, weight, bias, d_out, d_inputs, d_weight, d_bias = arrays
@@ -75,13 +79,13 @@ def _conv_backward(task: int, groups: int, arrays: Any) -> None:
                 accumulate(d_inputs, (b, t + k, c), d_value * load(weight, (k, c)))
 
 
-@njit(forceinline=True)
+@_inline
 def _step_size(delta: Any) -> Any:
     # Exactly zero for the very negative values that mark padding.
     return where_less(delta, -44.0, 0.0, softplus(delta))
 
 
-@njit
+@_kernel
 def _scan_forward(task: int, groups: int, arrays: Any) -> None:
     # rates is A log2(e). `saved` and `ungated` are empty unless a backward pass will follow.
     u, delta, rates, B, C, D, z, state, out, saved, ungated = arrays
@@ -113,7 +117,7 @@ def _scan_forward(task: int, groups: int, arrays: Any) -> None:
                     store(ungated, at, load(y, t))
 
 
-@njit
+@_kernel
 def _scan_backward(task: int, groups: int, arrays: Any) -> None:
     # d_B and d_C are (groups, batch, states, time), with time padded to whole chunks.
     u, delta, rates, B, C, D, z, saved, ungated, d_out = arrays[:10]
