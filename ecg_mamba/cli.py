@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
 import transformers
 
 from . import __version__
@@ -21,6 +22,13 @@ def _report(error: Exception) -> int:
     return 1
 
 
+def _device(name: str) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError):  # the latter from a torch built without that device
+        raise argparse.ArgumentTypeError(f"there is no device {name!r} here") from None
+
+
 def _demo(options: argparse.Namespace) -> int:
     from .demo import run_demo
 
@@ -30,7 +38,7 @@ def _demo(options: argparse.Namespace) -> int:
 
 def _denoise(options: argparse.Namespace) -> int:
     denoiser = pipeline("ecg-denoising", options.model, device=options.device)
-    plot_start = options.plot_start or 0 if options.plot or options.plot_start is not None else None
+    plot_start = 0 if options.plot and options.plot_start is None else options.plot_start
     reading = {"sampling_rate": options.sampling_rate, "units": options.units}
     status = 0
     for path in options.inputs:
@@ -46,16 +54,10 @@ def _train(options: argparse.Namespace) -> int:
     from .training.trainer import tune_process
 
     tune_process()
-    print(
-        train(
-            options.recipe, options.output or f"runs/{_run_name(options.recipe)}", options.data_dir
-        )
-    )
+    recipe = options.recipe.resolve()
+    name = recipe.parent.name if recipe.stem == "recipe" else recipe.stem
+    print(train(recipe, options.output or Path("runs", name), options.data_dir))
     return 0
-
-
-def _run_name(recipe: Path) -> str:
-    return recipe.resolve().parent.name if recipe.stem == "recipe" else recipe.stem
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -77,7 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     denoise.add_argument("--plot", action="store_true", help="also plot 10 s, before and after")
     denoise.add_argument("--plot-start", type=float, metavar="SECONDS", help="plot from this time")
     denoise.add_argument("--model", help="a shipped model's name, a folder or a Hub id")
-    denoise.add_argument("--device", help="such as cpu or cuda:0; default: a GPU if there is one")
+    denoise.add_argument("--device", type=_device, help="such as cpu; default: a GPU if any")
     denoise.add_argument("--sampling-rate", type=float, metavar="HZ", help="if the file has none")
     denoise.add_argument("--units", help="V, mV or uV, if the file's unit is not a voltage")
     denoise.set_defaults(run=_denoise)

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 import torch
 import yaml
+from datasets import Dataset
 from safetensors.torch import load_file
+from transformers import Trainer, TrainingArguments
 
 import ecg_mamba
 from ecg_mamba.metrics import snr
@@ -141,3 +143,20 @@ def test_soap_solves_a_badly_conditioned_problem_that_adam_does_not():
             optimizer.step()
         losses.append(loss.item())
     assert losses[0] < losses[1] / 5
+
+
+def test_a_stock_trainer_fine_tunes_the_shipped_model_on_mixed_rows(clean, noisy, tmp_path):
+    rows = [
+        {"signal": noisy["signal"][0, :size].reshape(leads, -1).tolist(), "sampling_rate": rate}
+        | {"labels": clean["signal"][0, :size].reshape(leads, -1).tolist()}
+        for size, leads, rate in ((700, 1, 360), (900, 2, 250))
+    ]
+    denoiser = ecg_mamba.pipeline("ecg-denoising", device="cpu")
+    arguments = TrainingArguments(
+        tmp_path, max_steps=3, remove_unused_columns=False, use_cpu=True, report_to="none"
+    )
+    collator, dataset = ecg_mamba.ECGCollator(denoiser.feature_extractor), Dataset.from_list(rows)
+    trainer = Trainer(denoiser.model, arguments, collator, dataset, dataset)
+    before = trainer.evaluate()["eval_loss"]
+    trainer.train()
+    assert trainer.evaluate()["eval_loss"] < before
