@@ -61,7 +61,7 @@ def pipeline(task: str, model: Any = None, **options: Any) -> Any:
     elif not isinstance(model, str) and "feature_extractor" not in options:
         if not model.name_or_path:
             raise ValueError("This model comes from no checkpoint: pass feature_extractor=.")
-        options["feature_extractor"] = model.name_or_path
+        options["feature_extractor"] = AutoFeatureExtractor.from_pretrained(model.name_or_path)
     # Naming the class spares a saved pipeline's config from asking for trust_remote_code.
     options.setdefault("pipeline_class", PIPELINE_REGISTRY.check_task(task)[1]["impl"])
     return transformers.pipeline(task, model=model, **options)

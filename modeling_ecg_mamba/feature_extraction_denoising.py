@@ -108,7 +108,9 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
 
     def split(self, lead: Signal, sampling_rate: float) -> Windows:
         """The model's input for one lead in mV."""
-        resampled = resample(bridge_gaps(lead), rate_ratio(sampling_rate, self.sampling_rate))
+        resampled = resample(
+            bridge_gaps(lead, sampling_rate), rate_ratio(sampling_rate, self.sampling_rate)
+        )
         size = min(len(resampled), round(self.window_seconds * self.sampling_rate))
         hop = round((self.window_seconds - self.overlap_seconds) * self.sampling_rate)
         # A fixed grid, and a last window that ends with the record.
@@ -143,7 +145,7 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
     def _targets(self, clean: Signal, sampling_rate: float, windows: Windows) -> Signal:
         """A clean lead in the units of `windows`: NaN where it is missing or they are flat."""
         ratio = rate_ratio(sampling_rate, self.sampling_rate)
-        target = resample(bridge_gaps(clean), ratio)
+        target = resample(bridge_gaps(clean, sampling_rate), ratio)
         if (missing := np.isnan(clean)).any():
             near_gap = np.interp(
                 np.arange(len(target)) / float(ratio), np.arange(len(clean)), missing

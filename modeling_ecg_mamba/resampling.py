@@ -8,6 +8,8 @@ from scipy.signal import firwin, resample_poly
 
 from .records import Signal
 
+DROP_SECONDS = 0.03  # about the time from an R peak back to the baseline
+
 
 def rate_ratio(source: float, target: float) -> Fraction:
     """target / source within 0.1%. Going back by its inverse restores the timing exactly."""
@@ -33,15 +35,26 @@ def resample(signal: Signal, ratio: Fraction) -> Signal:
     return out + offset
 
 
-def bridge_gaps(lead: Signal) -> Signal:
-    """One lead, with straight lines in place of its missing samples."""
+def bridge_gaps(lead: Signal, sampling_rate: float) -> Signal:
+    """One lead, with straight lines in place of its missing samples.
+
+    A long gap first drops to the baseline on each side. A line from the top of a beat would look
+    like an electrode's pop, and take the rest of that beat with it.
+    """
     missing = np.isnan(lead)
     if not missing.any():
         return lead
     if missing.all():
         return np.zeros_like(lead)
+    bridged, drop, second = lead.copy(), round(DROP_SECONDS * sampling_rate), round(sampling_rate)
+    gaps = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2)
+    for start, stop in gaps[gaps[:, 1] - gaps[:, 0] > 2 * drop]:
+        if start > 0:
+            bridged[start + drop - 1] = np.nanmedian(lead[max(0, start - second) : start])
+        if stop < len(lead):
+            bridged[stop - drop] = np.nanmedian(lead[stop : stop + second])
+    missing = np.isnan(bridged)
     edges = np.flatnonzero(np.diff(missing))
-    banks = np.unique(edges + missing[edges])  # the real samples beside a gap
-    bridged = lead.copy()
-    bridged[missing] = np.interp(np.flatnonzero(missing), banks, lead[banks])
+    banks = np.unique(edges + missing[edges])  # the known samples beside a gap
+    bridged[missing] = np.interp(np.flatnonzero(missing), banks, bridged[banks])
     return bridged

@@ -18,7 +18,7 @@ def test_each_source_is_scaled_against_each_clean_lead(clean, kind, rate):
 
 @pytest.mark.parametrize(("level", "total"), [("light", 3.46), ("medium", 0.96), ("strong", -1.54)])
 def test_the_levels_add_up_to_the_papers(clean, level, total):
-    found = [snr(clean["signal"], NOISE.add(clean, level, seed)["signal"]) for seed in range(30)]
+    found = [snr(clean["signal"], NOISE.add(clean, level, seed)["signal"]) for seed in range(300)]
     assert np.mean(found) == pytest.approx(total, abs=0.2)
 
 
@@ -26,7 +26,7 @@ def test_leads_get_their_own_noise_and_limb_leads_keep_their_relations(clean):
     leads = ["I", "ii", "V1", "III", "AVR", "aVL", "aVF"]
     record = {"signal": clean["signal"].repeat(7, 0), "sampling_rate": 360, "leads": leads}
     one, two, chest, *derived = NOISE.add(record, {"muscle": 0}, 0)["signal"] - record["signal"]
-    assert np.abs(np.corrcoef([one, two, chest]) - np.eye(3)).max() < 0.15
+    assert np.abs(np.corrcoef(np.diff([one, two, chest])) - np.eye(3)).max() < 0.15
     expected = [two - one, -(one + two) / 2, one - two / 2, two - one / 2]
     np.testing.assert_allclose(derived, expected, atol=1e-5)
 

@@ -101,7 +101,8 @@ class DenoisingExamples(Dataset[dict[str, Any]]):
         length = round(self.data.seconds * PROTOCOL_RATE)
         needed = math.ceil(length / ratio)
         start = rng.integers(max(0, len(lead) - needed) + 1)
-        return resample(bridge_gaps(lead[start : start + needed]), ratio)[:length]
+        stretch = bridge_gaps(lead[start : start + needed], record["sampling_rate"])
+        return resample(stretch, ratio)[:length]
 
     def _field_example(self, raw: Signal, noise: Noise, rng: np.random.Generator) -> dict[str, Any]:
         """What users bring: unfiltered, at any noise level and rate, with pauses and gaps."""
