@@ -30,7 +30,7 @@ stages:
     optimizer: soap
     patience: 8
     training:
-      max_steps: 12000
+      max_steps: 15000
       per_device_train_batch_size: 8
       learning_rate: 0.001
       lr_scheduler_type: linear
