@@ -40,12 +40,12 @@ def main():
         tens = count * leads * seconds / 10
         call = partial(denoiser, [record(leads, seconds, rate)] * count)
         took = median_seconds(call, 15 if tens < 20 else 1)
-        name = f"{count} x {leads} leads x {seconds:,} s at {rate} Hz"
+        name = f"{count} x {leads}-lead {seconds:,} s at {rate} Hz"
         print(f"| {name} | {took:.3g} | {1000 * took / tens:.1f} |", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         header = ecg_mamba.write(record(2, 1800, 360), Path(folder, "holter"))
         commands = {
-            "`denoise --plot`, 2 leads x 1,800 s": [
+            "`denoise --plot`, 2-lead 1,800 s": [
                 "denoise",
                 header,
                 "-o",

@@ -10,6 +10,7 @@ import torch
 import transformers
 
 from . import __version__
+from .allocator import keep_freed_memory
 from .denoise_files import denoise_file
 from .registry import pipeline
 
@@ -51,9 +52,8 @@ def _denoise(options: argparse.Namespace) -> int:
 
 def _train(options: argparse.Namespace) -> int:
     from .training.run import train
-    from .training.trainer import tune_process
 
-    tune_process()
+    torch.set_flush_denormal(True)
     recipe = options.recipe.resolve()
     name = recipe.parent.name if recipe.stem == "recipe" else recipe.stem
     print(train(recipe, options.output or Path("runs", name), options.data_dir))
@@ -95,6 +95,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     transformers.logging.disable_progress_bar()
+    keep_freed_memory()
     try:
         return options.run(options)
     except (OSError, ValueError) as error:

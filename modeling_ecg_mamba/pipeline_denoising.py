@@ -14,7 +14,7 @@ from .feature_extraction_denoising import Windows, is_batch
 from .reading import read
 from .records import Record, Signal, as_record
 
-CPU_BATCH_SIZE = 4  # windows whose activations still fit the cache
+CPU_BATCH_SIZE = 8  # windows whose activations still fit the cache
 ACCELERATOR_BATCH_SIZE = 128
 
 

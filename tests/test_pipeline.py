@@ -42,10 +42,11 @@ def test_wander_larger_than_the_beats_is_removed(denoiser, clean, hertz):
 
 
 @pytest.mark.parametrize(("up", "down"), [(5, 18), (16, 45), (25, 36), (4109, 2880), (50, 9)])
-def test_other_rates_give_the_same_quality(denoiser, clean, noisy, up, down):
+def test_a_higher_rate_costs_nothing_and_a_lower_one_under_3_db(denoiser, clean, noisy, up, down):
     target, raw = (resample_poly(each["signal"], up, down, axis=1) for each in (clean, noisy))
     out = denoiser(raw + 100, sampling_rate=360 * up / down)
-    assert snr(target, out["signal"]) > snr(clean["signal"], denoiser(noisy)["signal"]) - 2
+    lost = snr(clean["signal"], denoiser(noisy)["signal"]) - snr(target, out["signal"])
+    assert lost < (0.2 if up > down else 3)  # a limit that the model card states
 
 
 @given(length=st.integers(1, 3000), rate=st.floats(50, 5000), missing=st.sampled_from([0, 0.1, 1]))

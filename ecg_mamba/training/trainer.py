@@ -1,7 +1,5 @@
 """Trainer, with the few changes that these models need."""
 
-import ctypes
-import platform
 from typing import Any
 
 import numpy as np
@@ -37,13 +35,3 @@ def precision_arguments() -> dict[str, Any]:
         return {}
     native = torch.cpu.get_capabilities().get("avx512_bf16", False)
     return {"use_cpu": True, "bf16": native, "dataloader_pin_memory": False}
-
-
-def tune_process() -> None:
-    """Settings for a process that only trains."""
-    torch.set_flush_denormal(True)
-    if platform.libc_ver()[0] == "glibc":
-        # Keep freed activations: faulting their pages back in takes a quarter of each step.
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 2**30)
