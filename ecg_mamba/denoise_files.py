@@ -30,9 +30,9 @@ def denoise_file(
     denoiser: Any, path: str | Path, folder: Path, plot_start: float | None = None, **reading: Any
 ) -> list[Path]:
     """Write `folder/<name>.hea`, and a plot if `plot_start` is given. Returns their paths."""
-    source = read(path, **reading)
-    header, provenance = folder / header_path(path).name, _provenance(source)
-    if header.exists() and header.samefile(header_path(path)):
+    source, source_header = read(path, **reading), header_path(path)
+    header, provenance = folder / source_header.name, _provenance(source)
+    if header.exists() and header.samefile(source_header):
         raise ValueError(f"{path}: the result would overwrite the input: choose another folder.")
     pictures = [] if plot_start is None else [header.with_suffix(".png")]
     _check_free(header, [*record_files(header), *pictures], provenance)

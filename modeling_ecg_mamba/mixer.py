@@ -9,7 +9,7 @@ from transformers import initialization as init
 
 from .layers import Linear
 from .ops import back_end
-from .padding import length_mask, real_steps_first, take_steps, zero_padding
+from .padding import pack, take_steps, unpack
 
 PIECE_SIZE = 2**20  # values in one piece's inner activations, so that they stay in the CPU's cache
 FROZEN = -1e4  # a step size of softplus(FROZEN) = 0 leaves the state as it is
@@ -77,10 +77,9 @@ class MambaMixer(nn.Module):
             out, state = self._mix_in_pieces(x, None, initial_state, return_final_state)
         else:
             real = attention_mask.bool().flip(1) if reverse else attention_mask.bool()
-            order, mask = real_steps_first(real), length_mask(real.sum(1), x.shape[1])
-            x = zero_padding(take_steps(x, order), mask)
+            x, mask, order = pack(x, real)
             out, state = self._mix_in_pieces(x, mask, initial_state, return_final_state)
-            out = take_steps(zero_padding(out, mask), order.argsort(1))
+            out = unpack(out, mask, order)
         out = out.flip(1) if reverse else out
         return (out, state) if return_final_state else out
 

@@ -8,7 +8,7 @@ from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .configuration_denoisers import DenoiserConfig
-from .padding import length_mask, real_steps_first, take_steps, zero_padding
+from .padding import pack, unpack
 
 LOG_MSE_FLOOR = 2e-4  # so that leads that are already almost exact do not dominate the gradient
 
@@ -68,21 +68,15 @@ class DenoiserModel(PreTrainedModel):
             raise ValueError(f"Expected a non-empty (batch, [leads,] time), got {tuple(shape)}.")
         if labels is not None and labels.shape != shape:
             raise ValueError(f"Expected labels of {tuple(shape)}, got {tuple(labels.shape)}.")
-        ignored = input_values.reshape(-1, shape[-1]).isnan()
-        x = (
-            input_values.reshape(*ignored.shape, 1)
-            .masked_fill(ignored[..., None], 0)
-            .to(self.dtype)
-        )
-        missing = ignored
+        rows = input_values.reshape(-1, shape[-1])
+        missing = ignored = rows.isnan()
+        x = rows.masked_fill(missing, 0)[..., None].to(self.dtype)
         if attention_mask is None or attention_mask.all():
             estimate = self.denoise(x, None)
         else:
             real = attention_mask.bool().repeat_interleave(len(x) // len(input_values), dim=0)
-            order, lengths = real_steps_first(real), real.sum(1)
-            mask = length_mask(lengths, shape[-1])
-            estimate = self.denoise(zero_padding(take_steps(x, order), mask), lengths)
-            estimate = take_steps(zero_padding(estimate, mask), order.argsort(1))
+            x, mask, order = pack(x, real)
+            estimate = unpack(self.denoise(x, mask.sum(1)), mask, order)
             missing, ignored = missing & real, missing | ~real
         estimate = estimate[..., 0].to(torch.promote_types(self.dtype, torch.float32))
         loss = None

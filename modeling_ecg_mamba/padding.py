@@ -4,11 +4,6 @@ import torch
 from torch import Tensor
 
 
-def real_steps_first(mask: Tensor) -> Tensor:
-    """The order of steps that moves each record's padding to its end."""
-    return torch.argsort(~mask, dim=1, stable=True)
-
-
 def take_steps(x: Tensor, steps: Tensor) -> Tensor:
     """`x[b, steps[b]]` for each record b."""
     return x[torch.arange(len(x), device=x.device)[:, None], steps]
@@ -20,3 +15,15 @@ def length_mask(lengths: Tensor, time: int) -> Tensor:
 
 def zero_padding(x: Tensor, mask: Tensor | None) -> Tensor:
     return x if mask is None else torch.where(mask[..., None], x, 0)
+
+
+def pack(x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """`x` with each record's padding zeroed and moved to its end, its new mask, and the order."""
+    order = torch.argsort(~mask, dim=1, stable=True)
+    packed_mask = length_mask(mask.sum(1), x.shape[1])
+    return zero_padding(take_steps(x, order), packed_mask), packed_mask, order
+
+
+def unpack(x: Tensor, packed_mask: Tensor, order: Tensor) -> Tensor:
+    """Move the steps back to where `pack` found them, with zeros on the padding."""
+    return take_steps(zero_padding(x, packed_mask), order.argsort(1))
