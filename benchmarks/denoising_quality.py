@@ -5,12 +5,12 @@ band-passed, plus NSTDB noise from the split's own minutes.
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import numpy as np
 import wfdb
 from scipy.signal import resample_poly
+from scoring import report
 
 import ecg_mamba
 from ecg_mamba.metrics import mean_with_interval, snr
@@ -123,14 +123,7 @@ def main():
         for name in HOLTER_RECORDS:
             path = options.data_dir / "mitdb" / name
             results[f"mitdb {name}"] = holter(path, model["model"], butterworth, noise)
-    text = (
-        "{\n"
-        + ",\n".join(f'  "{key}": {json.dumps(each)}' for key, each in results.items())
-        + "\n}"
-    )
-    print(text)
-    if options.output:
-        options.output.write_text(text + "\n")
+    report(results, options.output)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -30,6 +31,10 @@ def _device(name: str) -> torch.device:
         raise argparse.ArgumentTypeError(f"there is no device {name!r} here") from None
 
 
+def _reading(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("sampling_rate", "units", "leads")}
+
+
 def _demo(options: argparse.Namespace) -> int:
     from .demo import run_demo
 
@@ -40,14 +45,33 @@ def _demo(options: argparse.Namespace) -> int:
 def _denoise(options: argparse.Namespace) -> int:
     denoiser = pipeline("ecg-denoising", options.model, device=options.device)
     plot_start = 0 if options.plot and options.plot_start is None else options.plot_start
-    reading = {"sampling_rate": options.sampling_rate, "units": options.units}
-    status = 0
+    reading, status = _reading(options), 0
     for path in options.inputs:
         try:
             print(*denoise_file(denoiser, path, options.output, plot_start, **reading), sep="\n")
         except (OSError, ValueError) as error:
             status = _report(error)
     return status
+
+
+def _score(options: argparse.Namespace) -> int:
+    from .score_files import score_files
+    from .tables import table_path, write_table
+
+    path = options.output and table_path(options.output, options.table)
+    failures: list[int] = []
+    table = score_files(
+        pipeline(options.task, options.model, device=options.device),
+        options.inputs,
+        options.segment_seconds,
+        lambda error: failures.append(_report(error)),
+        **_reading(options),
+    )
+    if len(table):
+        write_table(table, path)
+        if path:
+            print(path)
+    return 1 if failures else 0
 
 
 def _train(options: argparse.Namespace) -> int:
@@ -58,6 +82,19 @@ def _train(options: argparse.Namespace) -> int:
     name = recipe.parent.name if recipe.stem == "recipe" else recipe.stem
     print(train(recipe, options.output or Path("runs", name), options.data_dir))
     return 0
+
+
+def _add_model_and_reading(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--model", help="a shipped model's name, a folder or a Hub id")
+    command.add_argument("--device", type=_device, help="such as cpu; default: a GPU if any")
+    command.add_argument("--sampling-rate", type=float, metavar="HZ", help="if the file has none")
+    command.add_argument("--units", help="V, mV or uV, if the file's unit is not a voltage")
+    command.add_argument(
+        "--leads",
+        type=lambda names: [name.strip() for name in names.split(",")],
+        metavar="NAMES",
+        help="such as II,V1, if the file names none",
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -78,11 +115,23 @@ def _parser() -> argparse.ArgumentParser:
     denoise.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     denoise.add_argument("--plot", action="store_true", help="also plot 10 s, before and after")
     denoise.add_argument("--plot-start", type=float, metavar="SECONDS", help="plot from this time")
-    denoise.add_argument("--model", help="a shipped model's name, a folder or a Hub id")
-    denoise.add_argument("--device", type=_device, help="such as cpu; default: a GPU if any")
-    denoise.add_argument("--sampling-rate", type=float, metavar="HZ", help="if the file has none")
-    denoise.add_argument("--units", help="V, mV or uV, if the file's unit is not a voltage")
+    _add_model_and_reading(denoise)
     denoise.set_defaults(run=_denoise)
+
+    for name, task, table, purpose in (
+        ("classify", "ecg-classification", "scores.csv", "score WFDB records for diagnoses"),
+        ("embed", "ecg-feature-extraction", "embeddings.csv", "turn WFDB records into vectors"),
+    ):
+        score = commands.add_parser(name, help=purpose)
+        score.add_argument("inputs", nargs="+", metavar="INPUT", help="a record or a folder")
+        score.add_argument(
+            "-o", "--output", type=Path, help="a .csv, .json or .parquet file, or a folder"
+        )
+        score.add_argument(
+            "--segment-seconds", type=float, metavar="SECONDS", help="add a row for each segment"
+        )
+        _add_model_and_reading(score)
+        score.set_defaults(run=_score, task=task, table=table)
 
     train = commands.add_parser("train", help="run a recipe, or resume it")
     train.add_argument("recipe", type=Path, metavar="RECIPE")

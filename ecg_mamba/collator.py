@@ -6,14 +6,18 @@ from typing import Any
 
 from torch import Tensor
 
-from modeling_ecg_mamba import DenoisingFeatureExtractor
+from modeling_ecg_mamba import DenoisingFeatureExtractor, EncoderFeatureExtractor
 
 
 @dataclass
 class ECGCollator:
-    """Batches records whose "labels" are their clean signal, by the path that inference takes."""
+    """Batches records and their "labels", by the path that inference takes.
 
-    feature_extractor: DenoisingFeatureExtractor
+    A denoiser's labels are the clean signal. A classifier's are a class index, or a value for each
+    label.
+    """
+
+    feature_extractor: DenoisingFeatureExtractor | EncoderFeatureExtractor
 
     def __call__(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         if any("signal" not in row for row in rows):

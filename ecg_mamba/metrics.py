@@ -1,7 +1,10 @@
-"""Measures of denoising quality."""
+"""Measures of quality, and their intervals over patients."""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import rankdata
 
 
 def snr(clean: np.ndarray, estimate: np.ndarray) -> np.ndarray:
@@ -11,10 +14,27 @@ def snr(clean: np.ndarray, estimate: np.ndarray) -> np.ndarray:
     return 10 * np.log10(power / np.nansum(error, -1))
 
 
+def auroc(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The AUROC of each column of (records, labels), or NaN where all records are alike."""
+    # From ranks: scikit-learn's checks would take minutes over a bootstrap.
+    positives = labels.sum(0, dtype=np.float64)
+    wins = (rankdata(scores, axis=0) * labels).sum(0) - positives * (positives + 1) / 2
+    pairs = positives * (len(labels) - positives)
+    return wins / np.where(pairs > 0, pairs, np.nan)
+
+
+def with_interval(
+    statistic: Callable[[np.ndarray], float], patients: ArrayLike
+) -> tuple[float, float, float]:
+    """A statistic of row indices, and its 95% interval from 1,000 seeded resamples of patients."""
+    names, patient = np.unique(patients, return_inverse=True)
+    rows, count = np.arange(len(patient)), len(names)
+    draws = np.random.default_rng(0).integers(count, size=(1000, count))
+    values = [statistic(rows.repeat(np.bincount(draw, minlength=count)[patient])) for draw in draws]
+    low, high = np.nanpercentile(values, [2.5, 97.5])
+    return float(statistic(rows)), float(low), float(high)
+
+
 def mean_with_interval(values: ArrayLike, patients: ArrayLike) -> tuple[float, float, float]:
-    """The mean and its 95% percentile interval, from 1,000 seeded resamples of the patients."""
-    _, patient = np.unique(patients, return_inverse=True)
-    sums, counts = np.bincount(patient, values), np.bincount(patient)
-    draws = np.random.default_rng(0).integers(len(sums), size=(1000, len(sums)))
-    low, high = np.percentile(sums[draws].sum(1) / counts[draws].sum(1), [2.5, 97.5])
-    return float(sums.sum() / counts.sum()), float(low), float(high)
+    array = np.asarray(values)
+    return with_interval(lambda rows: array[rows].mean(), patients)

@@ -5,33 +5,44 @@ from pathlib import Path
 from typing import Any
 
 import transformers
-from transformers import AutoConfig, AutoFeatureExtractor, AutoModel
+from transformers import (
+    AutoConfig,
+    AutoFeatureExtractor,
+    AutoModel,
+    AutoModelForPreTraining,
+    AutoModelForSequenceClassification,
+)
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from modeling_ecg_mamba import (
-    DenoisingFeatureExtractor,
-    DenoisingPipeline,
-    DRNetConfig,
-    DRNetModel,
-    UNetConfig,
-    UNetMambaConfig,
-    UNetMambaModel,
-    UNetModel,
-)
+import modeling_ecg_mamba as models
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
-DEFAULT_CHECKPOINTS = {"ecg-denoising": "dr-net-mamba"}
 MODELS: dict[Any, Any] = {
-    UNetConfig: UNetModel,
-    UNetMambaConfig: UNetMambaModel,
-    DRNetConfig: DRNetModel,
+    models.UNetConfig: (models.UNetModel, models.DenoisingFeatureExtractor),
+    models.UNetMambaConfig: (models.UNetMambaModel, models.DenoisingFeatureExtractor),
+    models.DRNetConfig: (models.DRNetModel, models.DenoisingFeatureExtractor),
+    models.EncoderConfig: (models.EncoderModel, models.EncoderFeatureExtractor),
+}
+TASKS: dict[str, Any] = {  # the pipeline, its Auto class and its default checkpoint
+    "ecg-denoising": (models.DenoisingPipeline, AutoModel, "dr-net-mamba"),
+    "ecg-classification": (
+        models.ClassificationPipeline,
+        AutoModelForSequenceClassification,
+        "classifier",
+    ),
+    "ecg-feature-extraction": (models.EmbeddingPipeline, AutoModel, "encoder"),
 }
 
-for config_class, model_class in MODELS.items():
+for config_class, (model_class, extractor_class) in MODELS.items():
     AutoConfig.register(config_class.model_type, config_class)
     AutoModel.register(config_class, model_class)
-    AutoFeatureExtractor.register(config_class, DenoisingFeatureExtractor)
-PIPELINE_REGISTRY.register_pipeline("ecg-denoising", DenoisingPipeline, pt_model=AutoModel)
+    AutoFeatureExtractor.register(config_class, extractor_class)
+AutoModelForPreTraining.register(models.EncoderConfig, models.EncoderForMaskedSignalModeling)
+AutoModelForSequenceClassification.register(
+    models.EncoderConfig, models.EncoderForSequenceClassification
+)
+for task, (pipeline_class, auto_class, _) in TASKS.items():
+    PIPELINE_REGISTRY.register_pipeline(task, pipeline_class, pt_model=auto_class)
 
 
 def _shipped() -> list[str]:
@@ -45,23 +56,27 @@ def checkpoint(name: str) -> str:
     return str(CHECKPOINTS / name)
 
 
+def locate(model: str | os.PathLike[str]) -> str:
+    """What `from_pretrained` needs, for a shipped model's name, a folder or a Hub id."""
+    shipped = isinstance(model, str) and model in _shipped() and not os.path.isdir(model)
+    return checkpoint(str(model)) if shipped else os.fspath(model)
+
+
 def pipeline(task: str, model: Any = None, **options: Any) -> Any:
     """`transformers.pipeline` for an ECG task, by default with its shipped model.
 
     `model` may be a shipped model's name, a folder, a Hub id or a loaded model.
     """
-    if task not in DEFAULT_CHECKPOINTS:
-        raise ValueError(f"Unknown task {task!r}: choose from {', '.join(DEFAULT_CHECKPOINTS)}.")
+    if task not in TASKS:
+        raise ValueError(f"Unknown task {task!r}: choose from {', '.join(TASKS)}.")
     if model is None:
-        model = checkpoint(DEFAULT_CHECKPOINTS[task])
-    elif isinstance(model, os.PathLike):
-        model = os.fspath(model)
-    elif model in _shipped() and not os.path.isdir(model):
-        model = checkpoint(model)
-    elif not isinstance(model, str) and "feature_extractor" not in options:
+        model = checkpoint(TASKS[task][2])
+    elif isinstance(model, str | os.PathLike):
+        model = locate(model)
+    elif "feature_extractor" not in options:
         if not model.name_or_path:
             raise ValueError("This model comes from no checkpoint: pass feature_extractor=.")
         options["feature_extractor"] = AutoFeatureExtractor.from_pretrained(model.name_or_path)
     # Naming the class spares a saved pipeline's config from asking for trust_remote_code.
-    options.setdefault("pipeline_class", PIPELINE_REGISTRY.check_task(task)[1]["impl"])
+    options.setdefault("pipeline_class", TASKS[task][0])
     return transformers.pipeline(task, model=model, **options)

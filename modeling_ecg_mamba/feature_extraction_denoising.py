@@ -1,13 +1,13 @@
 """All that happens to a signal before and after a denoiser."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from transformers import BatchFeature, FeatureExtractionMixin
 
 from .drift import remove_drift, rms
-from .records import Record, Signal, as_record
+from .records import Record, Signal, as_record, is_batch
 from .resampling import bridge_gaps, rate_ratio, resample
 
 FLAT = 1e-6  # a spread below this share of a window's offset is rounding error
@@ -19,15 +19,6 @@ class Windows(NamedTuple):
     values: Signal  # (windows, time)
     scales: Signal  # (windows, 1): the mV of one unit of `values`
     starts: list[int]  # at the model's rate
-
-
-def is_batch(inputs: Any) -> bool:
-    """Whether `inputs` holds several signals. Nested lists of numbers are one signal."""
-    if isinstance(inputs, list | tuple):
-        first = inputs[0] if inputs else {}
-        return not isinstance(first, list | tuple | int | float | np.number)
-    one = isinstance(inputs, Mapping | str | bytes) or hasattr(inputs, "__array__")
-    return not one and isinstance(inputs, Iterable)
 
 
 class DenoisingFeatureExtractor(FeatureExtractionMixin):

@@ -1,5 +1,6 @@
 """What a channel's name says: whether it is ECG, and which standard lead."""
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -29,6 +30,30 @@ _OTHER = re.compile(
 def standard_lead(name: str) -> str | None:
     """The standard lead that a name stands for, such as "II" for "MLII", or else None."""
     return _ALIASES.get(name.strip().upper().removeprefix("LEAD").strip(" _"))
+
+
+def match_leads(names: Sequence[str] | None, wanted: Sequence[str]) -> dict[int, int]:
+    """For each of a model's `wanted` leads that a record has, by position: the record's row."""
+    if names is None:
+        raise ValueError("This model needs to know which leads it gets: pass leads=, such as II.")
+    rows = {}
+    for position, lead in enumerate(wanted):
+        found = [row for row, name in enumerate(names) if _lead_key(name) == _lead_key(lead)]
+        exact = [row for row in found if names[row].strip().upper() == lead.upper()]
+        if len(found := exact or found) > 1:
+            raise ValueError(f"More than one of the leads {list(names)} stands for {lead}.")
+        if found:
+            rows[position] = found[0]
+    if not rows:
+        raise ValueError(
+            f"The model knows none of the leads {list(names)}. It takes {', '.join(wanted)}."
+        )
+    return rows
+
+
+@functools.lru_cache(maxsize=256)
+def _lead_key(name: str) -> str:
+    return standard_lead(name) or name.strip().upper()
 
 
 def ecg_channels(names: Sequence[str | None], in_volts: Sequence[bool]) -> list[int]:

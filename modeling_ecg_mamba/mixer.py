@@ -32,11 +32,14 @@ class MambaMixer(nn.Module):
         d_conv: int = 4,
         expand: int = 2,
         dt_rank: int | None = None,
+        dt_min: float = 1e-3,
+        dt_max: float = 1e-1,
     ) -> None:
         super().__init__()
         self.d_model, self.d_state, self.d_conv = d_model, d_state, d_conv
         self.d_inner = expand * d_model
         self.dt_rank = dt_rank or math.ceil(d_model / 16)
+        self.dt_min, self.dt_max = dt_min, dt_max  # the range of the initial step sizes
         self.in_proj = Linear(d_model, 2 * self.d_inner, bias=False)
         self.conv1d = nn.Conv1d(self.d_inner, self.d_inner, d_conv, groups=self.d_inner)
         self.x_proj = Linear(self.d_inner, self.dt_rank + 2 * d_state, bias=False)
@@ -50,7 +53,7 @@ class MambaMixer(nn.Module):
     def reset_parameters(self) -> None:
         init.copy_(self.A_log, torch.arange(1.0, self.d_state + 1).log())
         init.ones_(self.D)
-        dt = torch.empty(self.d_inner).uniform_(math.log(1e-3), math.log(1e-1)).exp()
+        dt = torch.empty(self.d_inner).uniform_(math.log(self.dt_min), math.log(self.dt_max)).exp()
         init.copy_(self.dt_proj.bias, dt.expm1().log())  # the inverse of softplus
 
     def forward(

@@ -1,13 +1,13 @@
-"""What all denoisers share: their inputs, padding, missing samples, loss and initialisation."""
+"""What all denoisers share: their inputs, padding, missing samples and loss."""
 
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
-from transformers import PreTrainedModel
+from torch import Tensor
 from transformers.utils import ModelOutput
 
 from .configuration_denoisers import DenoiserConfig
+from .modeling_base import ECGPreTrainedModel
 from .padding import pack, unpack
 
 LOG_MSE_FLOOR = 2e-4  # so that leads that are already almost exact do not dominate the gradient
@@ -33,18 +33,10 @@ def denoising_loss(objective: str, estimate: Tensor, target: Tensor) -> Tensor:
     raise ValueError(f"The objective must be 'mse' or 'log_mse', not {objective!r}.")
 
 
-class DenoiserModel(PreTrainedModel):
+class DenoiserModel(ECGPreTrainedModel):
     """A model that denoises one lead at a time. Subclasses implement `denoise`."""
 
     config: DenoiserConfig
-    main_input_name = "input_values"
-    accepts_loss_kwargs = False
-    _keep_in_fp32_modules_strict = ["A_log"]
-
-    def _init_weights(self, module: nn.Module) -> None:
-        # Each layer's own scheme. transformers guards torch.nn.init here against loaded weights.
-        if reset := getattr(module, "reset_parameters", None):
-            reset()
 
     def denoise(self, x: Tensor, lengths: Tensor | None) -> Tensor:
         """Map (rows, time, 1) to the same shape. Rows are zero past their `lengths`, if given."""

@@ -1,6 +1,10 @@
 """Padding masks, for tensors of shape (batch, time, channels). A mask is true on real steps."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 
@@ -27,3 +31,26 @@ def pack(x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def unpack(x: Tensor, packed_mask: Tensor, order: Tensor) -> Tensor:
     """Move the steps back to where `pack` found them, with zeros on the padding."""
     return take_steps(zero_padding(x, packed_mask), order.argsort(1))
+
+
+@dataclass
+class Packed:
+    """A batch's real steps alone, so that no work is spent on what all its records skip."""
+
+    values: Tensor
+    mask: Tensor | None = None  # of `values`, where some record is shorter than they are
+    layout: tuple[Tensor, Tensor] | None = None  # for `unpack`
+
+    @classmethod
+    def of(cls, x: Tensor, mask: Tensor | None) -> Self:
+        if mask is None:
+            return cls(x)
+        x, mask, order = pack(x, mask)
+        kept = mask[:, : max(1, int(mask.sum(1).max()))]
+        return cls(x[:, : kept.shape[1]], None if kept.all() else kept, (mask, order))
+
+    def unpack(self, values: Tensor) -> Tensor:
+        if self.layout is None:
+            return values
+        dropped = self.layout[0].shape[1] - values.shape[1]
+        return unpack(F.pad(values, (0, 0, 0, dropped)), *self.layout)

@@ -1,5 +1,6 @@
 """Reads the ECG channels of a WFDB record."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,10 +29,31 @@ def header_path(path: str | os.PathLike[str]) -> Path:
     raise FileNotFoundError(f"No such record: {path}")
 
 
+def find_records(folder: str | os.PathLike[str]) -> list[Path]:
+    """The headers in and below a folder, without hidden files and the segments of other records."""
+    top = Path(folder).expanduser()
+    headers = [
+        header
+        for header in sorted(top.rglob("*.hea"))
+        if not any(part.startswith(".") for part in header.relative_to(top).parts)
+    ]
+    segments: set[Path] = set()
+    for header in filter(Path.is_file, headers):
+        with contextlib.suppress(OSError):  # `read` will report it
+            lines = _header_lines(header)
+            if lines and "/" in lines[0].split()[0]:
+                segments.update(header.parent / f"{line.split()[0]}.hea" for line in lines[1:])
+    return [header for header in headers if header not in segments]
+
+
+def _header_lines(header: Path) -> list[str]:
+    lines = (line.strip() for line in header.read_text("utf-8", "replace").splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
 def _states_rate(header: Path) -> bool:
     # wfdb assumes 250 Hz where the record line stops short of the rate, and does not say so.
-    lines = (line.strip() for line in header.read_text("utf-8", "replace").splitlines())
-    first = next((line for line in lines if line and not line.startswith("#")), "")
+    first = next(iter(_header_lines(header)), "")
     return first.startswith("{") or len(first.split()) > 2
 
 

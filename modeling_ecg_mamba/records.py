@@ -1,7 +1,7 @@
 """The one form of a signal, and the checks that it passes on entry."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
@@ -10,12 +10,22 @@ from numpy.typing import NDArray
 Signal = NDArray[np.float32]
 
 MIN_RATE, MAX_RATE = 50, 50_000  # Hz
+MIN_RANGE, MAX_RANGE = 0.01, 50  # mV, from the lowest to the highest sample of a typical 2 s
 
 
 class Record(TypedDict):
     signal: Signal  # (leads, time) in mV; NaN is a missing sample
     sampling_rate: float
     leads: list[str] | None
+
+
+def is_batch(inputs: Any) -> bool:
+    """Whether `inputs` holds several signals. Nested lists of numbers are one signal."""
+    if isinstance(inputs, list | tuple):
+        first = inputs[0] if inputs else {}
+        return not isinstance(first, list | tuple | int | float | np.number)
+    one = isinstance(inputs, Mapping | str | bytes) or hasattr(inputs, "__array__")
+    return not one and isinstance(inputs, Iterable)
 
 
 def check_rate(rate: Any) -> float:
@@ -71,3 +81,18 @@ def as_record(
     if names is not None and len(names) != count:
         raise ValueError(f"The signal has {count} leads, but {len(names)} are named.")
     return {"signal": signal, "sampling_rate": check_rate(sampling_rate), "leads": names}
+
+
+def check_millivolts(signal: Signal, sampling_rate: float) -> None:
+    """Refuse a signal whose size shows that it is in another unit. Flat leads show nothing."""
+    size = min(round(2 * sampling_rate), signal.shape[1])
+    stretches = signal[:, : signal.shape[1] // size * size].reshape(len(signal), -1, size)
+    ranges = np.fmax.reduce(stretches, axis=2) - np.fmin.reduce(stretches, axis=2)
+    ranges = np.sort(np.where(ranges > 0, ranges, np.nan))  # NaN goes last
+    medians = ranges[np.arange(len(ranges)), (ranges > 0).sum(1) // 2]
+    typical = np.sort(medians[medians > 0])
+    if len(typical) and (typical[len(typical) // 2] > MAX_RANGE or typical[-1] < MIN_RANGE):
+        raise ValueError(
+            f"The signal's typical range is {typical[len(typical) // 2]:.3g}, which is no ECG in "
+            "mV: check its unit."
+        )

@@ -19,20 +19,23 @@ def rate_ratio(source: float, target: float) -> Fraction:
 
 
 @functools.lru_cache(maxsize=32)
-def _low_pass(factor: int) -> Signal:
+def _low_pass(factor: int, band: float) -> Signal:
     # Sharper than SciPy's default, so that a 100 Hz record keeps its band up to 45 Hz.
-    return firwin(48 * factor + 1, 1 / factor, window=("kaiser", 8.0)).astype(np.float32)
+    return firwin(48 * factor + 1, band / factor, window=("kaiser", 8.0)).astype(np.float32)
 
 
-def resample(signal: Signal, ratio: Fraction) -> Signal:
-    """Resample the last axis to `ceil(time * ratio)` samples, the first staying in place."""
+def resample(signal: Signal, ratio: Fraction, band: float = 1.0) -> Signal:
+    """Resample the last axis to `ceil(time * ratio)` samples, the first staying in place.
+
+    `band` is the filter's cutoff, as a share of the lower rate's Nyquist frequency.
+    """
     if ratio == 1:
         return signal
     up, down = ratio.as_integer_ratio()
     offset = signal.mean(-1, keepdims=True, dtype=np.float64).astype(np.float32)
     # Without its offset, which would come out as ripple.
-    out = resample_poly(signal - offset, up, down, -1, _low_pass(max(up, down)), padtype="edge")
-    return out + offset
+    low_pass = _low_pass(max(up, down), band)
+    return resample_poly(signal - offset, up, down, -1, low_pass, padtype="edge") + offset
 
 
 def bridge_gaps(lead: Signal, sampling_rate: float) -> Signal:

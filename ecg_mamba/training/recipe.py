@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import yaml
 
+TASKS = ("denoising", "masked-signal", "beat-codes", "classification", "probe")
+
 
 @dataclass
 class Augmentation:
@@ -37,34 +39,77 @@ class Data:
 
 
 @dataclass
+class EncoderAugmentation:
+    """Shares of the training examples."""
+
+    lead_subset: float = 0.0
+    lead_dropout: float = 0.0
+    filters: float = 0.0
+    noise: float = 0.0
+    gain: float = 0.0
+    gaps: float = 0.0
+
+
+@dataclass
+class EncoderData:
+    dataset: str
+    options: dict[str, Any] = field(default_factory=dict)
+    seconds: list[float] = field(default_factory=lambda: [10.0])
+    share: float = 1.0
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    auxiliary_labels: list[str] = field(default_factory=list)
+    validation_examples: int | None = None
+    augmentation: EncoderAugmentation = field(default_factory=EncoderAugmentation)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.augmentation, dict):
+            self.augmentation = EncoderAugmentation(**self.augmentation)
+        if not isinstance(self.seconds, list):
+            self.seconds = [self.seconds]
+        if not 0 < self.share <= 1:
+            raise ValueError(f"share must be above 0 and at most 1, not {self.share}")
+
+
+@dataclass
 class Stage:
-    model: dict[str, Any]  # config fields, with `model_type`
     training: dict[str, Any]  # TrainingArguments
+    model: dict[str, Any] = field(default_factory=dict)  # config fields, with `model_type`
     optimizer: str = "adam"
     patience: int | None = None  # evaluations without a gain, before stopping early
 
     def __post_init__(self) -> None:
         if self.optimizer not in ("adam", "soap"):
             raise ValueError(f"optimizer must be adam or soap, not {self.optimizer!r}")
-        if "model_type" not in self.model or "max_steps" not in self.training:
-            raise ValueError("each stage needs model.model_type and training.max_steps")
+        if "max_steps" not in self.training:
+            raise ValueError("each stage needs training.max_steps")
 
 
 @dataclass
 class Recipe:
-    data: Data
-    stages: list[Stage]
+    data: Any  # Data for denoising, and else EncoderData
+    stages: list[Stage] = field(default_factory=list)
+    task: str = "denoising"
+    start_from: str | None = None
     feature_extractor: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.task not in TASKS:
+            raise ValueError(f"task must be one of {', '.join(TASKS)}, not {self.task!r}")
+        if isinstance(self.data, dict):
+            self.data = (Data if self.task == "denoising" else EncoderData)(**self.data)
+        self.stages = [Stage(**each) if isinstance(each, dict) else each for each in self.stages]
+        if self.task == "probe":
+            if self.stages or not self.start_from:
+                raise ValueError("a probe needs start_from, and has no stages")
+        elif not self.stages:
+            raise ValueError("it has no stages")
+        elif not self.start_from and "model_type" not in self.stages[0].model:
+            raise ValueError("it needs start_from, or model.model_type in its first stage")
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
-            recipe = cls(**yaml.safe_load(Path(path).read_bytes()))
-            recipe.data = Data(**recipe.data)  # type: ignore[arg-type]
-            recipe.stages = [Stage(**stage) for stage in recipe.stages]  # type: ignore[arg-type]
+            return cls(**yaml.safe_load(Path(path).read_bytes()))
         except (TypeError, ValueError, yaml.YAMLError) as error:
             raise ValueError(f"{path} is not a valid recipe: {error}") from error
-        if not recipe.stages:
-            raise ValueError(f"{path} is not a valid recipe: it has no stages")
-        return recipe

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
-from transformers import EvalPrediction, Trainer
-
-from ..metrics import snr
+from transformers import Trainer
 
 
 class ECGTrainer(Trainer):
@@ -18,13 +15,6 @@ class ECGTrainer(Trainer):
             for name, parameter in model.named_parameters()
             if parameter.ndim > 1 and not name.endswith("A_log")
         ]
-
-
-def snr_metric(prediction: EvalPrediction) -> dict[str, float]:
-    # Trainer pads rows of unequal length with -100.
-    clean = np.where(prediction.label_ids == -100, np.nan, prediction.label_ids)
-    scored = np.nansum(np.abs(clean), axis=1) > 0
-    return {"snr": float(snr(clean[scored], np.asarray(prediction.predictions)[scored]).mean())}
 
 
 def precision_arguments() -> dict[str, Any]:

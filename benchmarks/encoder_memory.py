@@ -1,0 +1,49 @@
+"""The memory and time that classifying 30 minutes of 12 leads takes, above the loaded model.
+
+Memory is the rise in peak resident size, with the record itself counted. It needs Linux.
+"""
+
+import argparse
+import json
+import re
+import time
+from pathlib import Path
+
+import numpy as np
+
+import ecg_mamba
+from modeling_ecg_mamba.leads import STANDARD_LEADS
+
+RATE = 257  # INCART's
+
+
+def resident_megabytes(field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def record(seconds):
+    signal = np.random.default_rng(0).standard_normal((12, seconds * RATE), np.float32)
+    return {"signal": signal, "sampling_rate": RATE, "leads": STANDARD_LEADS}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="a checkpoint, or 'paper' for that preset, untrained")
+    parser.add_argument("--blocks", type=int, default=4, help="of the paper's preset")
+    options = parser.parse_args()
+    model, extra = options.model, {}
+    if model == "paper":
+        config = ecg_mamba.EncoderConfig(num_hidden_layers=options.blocks)
+        model = ecg_mamba.EncoderForSequenceClassification(config)
+        extra = {"feature_extractor": ecg_mamba.EncoderFeatureExtractor()}
+    classifier = ecg_mamba.pipeline("ecg-classification", model, device="cpu", **extra)
+    classifier(record(2))  # loads the kernels
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    loaded, start = resident_megabytes("VmRSS"), time.perf_counter()
+    classifier(record(1800))
+    seconds, rise = time.perf_counter() - start, resident_megabytes("VmHWM") - loaded
+    print(json.dumps({"megabytes": round(rise), "seconds": round(seconds, 1)}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""The two tasks that learn from labels: fine-tuning, and the linear probe."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+from transformers import EvalPrediction
+
+from modeling_ecg_mamba import EncoderForSequenceClassification
+from modeling_ecg_mamba.modeling_classifier import MULTI_LABEL
+
+from ..labels import label_matrix, list_classes
+from ..metrics import auroc
+from ..registry import pipeline
+from .encoder_task import EncoderTask
+from .recipe import Stage
+
+PROBE_PENALTIES = (0.001, 0.003, 0.01, 0.03)  # scikit-learn's C, on standardised embeddings
+
+
+class EncoderWithAuxiliaryLabels(EncoderForSequenceClassification):
+    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        # Summed over labels, so that each auxiliary one adds to the task and dilutes none.
+        losses = F.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+        return losses.sum(1).mean()
+
+
+class Classification(EncoderTask):
+    """Multi-label fine-tuning. Each label is then calibrated on the validation records."""
+
+    model_class = EncoderWithAuxiliaryLabels
+    arguments = EncoderTask.arguments | {"metric_for_best_model": "auroc"}
+
+    def make_targets(self) -> dict[str, Any]:
+        data, self.metrics = self.recipe.data, self._auroc
+        if not data.labels:
+            raise ValueError(f"The task {self.recipe.task} needs data.labels.")
+        groups = list(data.labels.values())
+        for column in data.auxiliary_labels:
+            groups += [[name] for name in list_classes(self.splits["train"], column)]
+        self.config.num_labels, self.config.problem_type = len(groups), MULTI_LABEL
+        return {name: label_matrix(split, groups) for name, split in self.splits.items()}
+
+    def _auroc(self, prediction: EvalPrediction) -> dict[str, float]:
+        count = len(self.recipe.data.labels)
+        labels, logits = np.asarray(prediction.label_ids), np.asarray(prediction.predictions)
+        each = auroc(labels[:, :count], logits[:, :count])
+        named = zip(self.recipe.data.labels, each, strict=True)
+        by_name = {f"auroc_{name}": float(value) for name, value in named}
+        return {"auroc": float(np.nanmean(each))} | by_name
+
+    @torch.no_grad()
+    def model(self, stage: Stage | None, previous: Any) -> Any:
+        model = super().model(stage, previous)
+        if previous is None:
+            shares = self.targets["train"].mean(0).clip(1e-4, 1 - 1e-4)
+            model.classifier.bias.copy_(torch.from_numpy(logit(shares)))
+        return model
+
+    def _embed(self, model: Any, split: str) -> np.ndarray:
+        embedder = pipeline("ecg-feature-extraction", model, feature_extractor=self.extractor)
+        return np.stack(list(embedder(self.splits[split])))
+
+    def _with_head(self, model: Any, weight: np.ndarray, bias: np.ndarray) -> Any:
+        config, names = copy.deepcopy(model.config), list(self.recipe.data.labels)
+        config.id2label = dict(enumerate(names))
+        config.label2id = {name: i for i, name in enumerate(names)}
+        final = EncoderForSequenceClassification(config)
+        final.encoder.load_state_dict(model.encoder.state_dict())
+        final.classifier.load_state_dict(
+            {"weight": torch.tensor(weight), "bias": torch.tensor(bias)}
+        )
+        return final
+
+    def finish(self, model: Any) -> Any:
+        count, head = len(self.recipe.data.labels), model.classifier
+        weight, bias = (each[:count].detach().cpu().numpy() for each in (head.weight, head.bias))
+        logits = self._embed(model, "validation") @ weight.T + bias
+        slopes, shifts = np.ones(count), np.zeros(count)
+        for i, truth in enumerate(self.targets["validation"].T[:count]):
+            if 0 < truth.sum() < len(truth):  # Platt scaling
+                fit = LogisticRegression(C=100).fit(logits[:, [i]], truth)
+                slopes[i], shifts[i] = fit.coef_[0, 0], fit.intercept_[0]
+        return self._with_head(model, slopes[:, None] * weight, slopes * bias + shifts)
+
+
+class Probe(Classification):
+    """Logistic regression on a frozen encoder's embeddings, with a penalty chosen on validation."""
+
+    def finish(self, model: Any) -> Any:
+        model, count = self.model(None, None), len(self.recipe.data.labels)
+        train, validation = (self._embed(model, split) for split in self.splits)
+        mean, spread = train.mean(0), train.std(0) + 1e-3 * train.std()
+        standard, heads = (train - mean) / spread, []
+        fits = [LogisticRegression(max_iter=300, warm_start=True) for _ in range(count)]
+        for penalty in PROBE_PENALTIES:
+            for fit, truth in zip(fits, self.targets["train"].T, strict=False):
+                fit.set_params(C=penalty).fit(standard, truth)
+            weight = np.concatenate([fit.coef_ for fit in fits]) / spread
+            bias = np.concatenate([fit.intercept_ for fit in fits]) - weight @ mean
+            score = np.nanmean(auroc(self.targets["validation"][:, :count], validation @ weight.T))
+            heads.append((score, weight, bias))
+        return self._with_head(model, *max(heads, key=lambda head: head[0])[1:])

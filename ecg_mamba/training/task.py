@@ -1,0 +1,52 @@
+"""What a recipe's `task` tells the training loop."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from transformers import EvalPrediction
+
+from ..loading import load_dataset
+from .recipe import Recipe, Stage
+
+
+def check_fields(kind: Any, names: Iterable[str]) -> None:
+    """Refuse a misspelt field of a dataclass: transformers' configs would accept it."""
+    if unknown := set(names) - {each.name for each in dataclasses.fields(kind)} - {"model_type"}:
+        name = getattr(kind, "model_type", kind.__name__)
+        raise ValueError(f"{name} has no field {', '.join(sorted(unknown))}.")
+
+
+class Task:
+    model_class: Any  # loads a finished stage
+    arguments: dict[str, Any]  # its defaults for TrainingArguments
+    extractor: Any
+    validation: Any
+    metrics: Callable[[EvalPrediction], dict[str, float]] | None = None
+
+    def __init__(self, recipe: Recipe, data_dir: Path | None) -> None:
+        self.recipe, self.data_dir = recipe, data_dir
+
+    def records(self, split: str) -> Any:
+        data = self.recipe.data
+        if data.dataset == "synthetic":
+            return load_dataset(data.dataset, split, **data.options)
+        return load_dataset(data.dataset, split, data_dir=self.root(), **data.options)
+
+    def root(self) -> Path:
+        if self.data_dir is None:
+            raise ValueError("This recipe needs --data-dir, a folder that holds its databases.")
+        return self.data_dir
+
+    def examples(self, steps: int, per_step: int, seed: list[int]) -> Any:
+        """All of a stage's training rows."""
+        raise NotImplementedError
+
+    def model(self, stage: Stage, previous: Any) -> Any:
+        """The model that a stage starts with, given the stage before it, if any."""
+        raise NotImplementedError
+
+    def finish(self, model: Any) -> Any:
+        """The model to save, given that of the last stage."""
+        return model

@@ -1,0 +1,76 @@
+"""Classification and regression: a linear layer on the encoder's mean over time."""
+
+from typing import Final
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers.modeling_outputs import SequenceClassifierOutput
+
+from .configuration_encoder import EncoderConfig
+from .modeling_base import ECGPreTrainedModel
+from .modeling_encoder import EncoderModel
+
+SINGLE_LABEL: Final = "single_label_classification"
+MULTI_LABEL: Final = "multi_label_classification"
+REGRESSION: Final = "regression"
+
+
+class EncoderForSequenceClassification(ECGPreTrainedModel):
+    config: EncoderConfig
+    base_model_prefix = "encoder"
+
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__(config)
+        self.encoder = EncoderModel(config)
+        self.classifier = nn.Linear(config.embedding_size, len(config.id2label or {}))
+        self.post_init()
+
+    def initialize_weights(self) -> None:
+        super().initialize_weights()
+        # Here, because from_pretrained makes every parameter trainable and then calls this.
+        if self.config.freeze_encoder:
+            self.encoder.requires_grad_(False)
+
+    def forward(
+        self,
+        input_values: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+    ) -> SequenceClassifierOutput:
+        """Logits of (batch, num_labels), for the input that `EncoderModel` takes.
+
+        Args:
+            labels: a class index for each record, with -100 for unknown; or else
+                (batch, num_labels) of 0 to 1 or of regression targets, with NaN for unknown.
+        """
+        embedding = self.encoder.sums(input_values, attention_mask).mean()
+        logits = self.classifier(embedding.to(self.dtype)).to(embedding.dtype)
+        loss = None if labels is None else self.loss(logits, labels)
+        return SequenceClassifierOutput(loss=loss, logits=logits)
+
+    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        config, (batch, count) = self.config, logits.shape
+        if count > 1 and labels.shape == (batch,) and not labels.is_floating_point():
+            # Indices can mean nothing else, whatever task the parent checkpoint had.
+            config.problem_type = SINGLE_LABEL
+            if ((labels >= count) | (labels < 0) & (labels != -100)).any():
+                raise ValueError(f"A class index must be 0 to {count - 1}: set num_labels=.")
+            total = F.cross_entropy(logits, labels.long(), reduction="sum")
+            return total / (labels != -100).sum().clamp(min=1)
+        labels = (labels[:, None] if labels.ndim == 1 else labels).to(logits.dtype)
+        if labels.shape != logits.shape:
+            raise ValueError(
+                f"Expected class indices or labels of {tuple(logits.shape)}, got "
+                f"{tuple(labels.shape)}: set num_labels= to match."
+            )
+        config.problem_type = config.problem_type or (REGRESSION if count == 1 else MULTI_LABEL)
+        known, targets = ~labels.isnan(), labels.nan_to_num()
+        if config.problem_type == REGRESSION:
+            losses = (logits - targets).square()
+        elif ((targets < 0) | (targets > 1)).any():
+            raise ValueError('Labels must be 0 to 1, unless problem_type="regression" is set.')
+        elif config.problem_type == SINGLE_LABEL:
+            return F.cross_entropy(logits, targets)
+        else:
+            losses = F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        return (losses * known).sum() / known.sum().clamp(min=1)

@@ -1,0 +1,45 @@
+"""The `ecg-classification` pipeline."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from .modeling_classifier import MULTI_LABEL, REGRESSION
+from .pipeline_encoder import EncoderPipeline
+
+FUNCTIONS = {
+    "sigmoid": torch.sigmoid,
+    "softmax": lambda logits: logits.softmax(0),
+    "none": lambda logits: logits,
+}
+
+
+class ClassificationPipeline(EncoderPipeline):
+    """Gives `[{"label": ..., "score": ...}, ...]`, highest first: all of them, or the `top_k`."""
+
+    key = "scores"
+    output_options = frozenset({"top_k", "function_to_apply"})
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        trained_as = self.model.config.architectures or [type(self.model).__name__]
+        untrained = self.model.config.problem_type is None and "Classification" not in trained_as[0]
+        if untrained or not hasattr(self.model, "classifier"):  # its scores would be random
+            raise ValueError("This model has no trained classification head: fine-tune it first.")
+
+    @torch.no_grad()
+    def result(
+        self, embedding: np.ndarray, top_k: int | None = None, function_to_apply: str | None = None
+    ) -> list[dict[str, Any]]:
+        config = self.model.config
+        if top_k is not None and top_k < 1:
+            raise ValueError(f"top_k must be at least 1, or None for all, not {top_k}.")
+        by_task = {MULTI_LABEL: "sigmoid", REGRESSION: "none"}.get(config.problem_type)
+        name = function_to_apply or by_task or ("softmax" if config.num_labels > 1 else "none")
+        if name not in FUNCTIONS:
+            raise ValueError(f"function_to_apply must be one of {[*FUNCTIONS]}, not {name!r}.")
+        logits = self.model.classifier(torch.from_numpy(embedding).to(self.device, self.dtype))
+        scores = FUNCTIONS[name](logits.float()).tolist()
+        order = sorted(range(len(scores)), key=lambda i: -scores[i])[:top_k]
+        return [{"label": config.id2label[i], "score": scores[i]} for i in order]
