@@ -1,42 +1,4 @@
 """All that a checkpoint needs to run. The folder is flat, so that it can travel to the Hub."""
 
-from .configuration_denoisers import DRNetConfig, UNetConfig, UNetMambaConfig
-from .configuration_encoder import EncoderConfig
-from .feature_extraction_denoising import DenoisingFeatureExtractor
-from .feature_extraction_encoder import EncoderFeatureExtractor
-from .mixer import MambaMixer, MambaState
-from .modeling_classifier import EncoderForSequenceClassification
-from .modeling_denoiser import DenoiserOutput
-from .modeling_dr_net import DRNetModel
-from .modeling_encoder import EncoderModel, EncoderState
-from .modeling_masked_signal import EncoderForMaskedSignalModeling
-from .modeling_unet import UNetMambaModel, UNetModel
-from .pipeline_classification import ClassificationPipeline
-from .pipeline_denoising import DenoisingPipeline
-from .pipeline_embedding import EmbeddingPipeline
-from .reading import read
-from .records import Record
-
-__all__ = [
-    "ClassificationPipeline",
-    "DRNetConfig",
-    "DRNetModel",
-    "DenoiserOutput",
-    "DenoisingFeatureExtractor",
-    "DenoisingPipeline",
-    "EmbeddingPipeline",
-    "EncoderConfig",
-    "EncoderFeatureExtractor",
-    "EncoderForMaskedSignalModeling",
-    "EncoderForSequenceClassification",
-    "EncoderModel",
-    "EncoderState",
-    "MambaMixer",
-    "MambaState",
-    "Record",
-    "UNetConfig",
-    "UNetMambaConfig",
-    "UNetMambaModel",
-    "UNetModel",
-    "read",
-]
+from .ecg_api import *  # noqa: F403
+from .ecg_api import __all__ as __all__

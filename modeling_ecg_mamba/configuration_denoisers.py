@@ -3,13 +3,19 @@
 from dataclasses import field
 from typing import Any
 
-from transformers import PreTrainedConfig
+from .configuration_base import ECGConfig
+from .leads import STANDARD_LEADS
 
 
-class DenoiserConfig(PreTrainedConfig):
+class DenoiserConfig(ECGConfig):
     """`objective` is "mse", or "log_mse": the mean of each lead's error in dB, as SNR is scored."""
 
     objective: str = "mse"
+
+    def as_part(self) -> dict[str, Any]:
+        """The fields by which another config holds this one."""
+        saved = ("architectures", "auto_map", "custom_pipelines", "transformers_version")
+        return {name: value for name, value in self.to_diff_dict().items() if name not in saved}
 
 
 class UNetConfig(DenoiserConfig):
@@ -42,3 +48,12 @@ class DRNetConfig(DenoiserConfig):
     kernel_sizes: list[int] = field(default_factory=lambda: [3, 5, 13, 15])
     blocks_per_branch: int = 3
     gate_reduction: int = 8
+
+
+class LeadSpecificConfig(DenoiserConfig):
+    """`member` is the config of each lead's denoiser, as a dict."""
+
+    model_type = "ecg_lead_specific"
+
+    member: dict[str, Any] = field(default_factory=lambda: {"model_type": "ecg_unet_mamba"})
+    leads: list[str] = field(default_factory=lambda: list(STANDARD_LEADS))

@@ -2,12 +2,11 @@
 
 from dataclasses import field
 
-from transformers import PreTrainedConfig
-
+from .configuration_base import ECGConfig
 from .leads import STANDARD_LEADS
 
 
-class EncoderConfig(PreTrainedConfig):
+class EncoderConfig(ECGConfig):
     """docs/models.md describes each field."""
 
     model_type = "ecg_encoder"

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from transformers import BatchFeature, FeatureExtractionMixin
+from transformers import BatchFeature
 
 from .drift import remove_drift, rms
+from .feature_extraction_base import ECGFeatureExtractor
+from .leads import lead_positions
 from .records import Record, Signal, as_record, is_batch
 from .resampling import bridge_gaps, rate_ratio, resample
 
@@ -19,9 +21,10 @@ class Windows(NamedTuple):
     values: Signal  # (windows, time)
     scales: Signal  # (windows, 1): the mV of one unit of `values`
     starts: list[int]  # at the model's rate
+    lead_id: int | None  # for a lead-specific model
 
 
-class DenoisingFeatureExtractor(FeatureExtractionMixin):
+class DenoisingFeatureExtractor(ECGFeatureExtractor):
     """Resamples each lead, cuts it into windows, and centres and scales each window.
 
     Args:
@@ -31,9 +34,8 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
         drift_cutoff: centring subtracts a least-squares fit of the drift below this many Hz,
             which is under the output's band. 0 subtracts the mean alone.
         scale: the mV of one unit. None scales each window by its own RMS.
+        leads: a lead-specific model's leads. `scale` may then be a list, with one for each.
     """
-
-    model_input_names = ["input_values", "attention_mask"]
 
     def __init__(
         self,
@@ -41,7 +43,8 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
         window_seconds: float = 10.0,
         overlap_seconds: float = 2.0,
         drift_cutoff: float = 0.3,
-        scale: float | None = None,
+        scale: float | list[float] | None = None,
+        leads: list[str] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -52,6 +55,7 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
         self.overlap_seconds = overlap_seconds
         self.drift_cutoff = drift_cutoff
         self.scale = scale
+        self.leads = leads
 
     def __call__(
         self, records: Any, sampling_rate: float | None = None, return_tensors: str | None = "pt"
@@ -62,14 +66,18 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
         """
         rows: list[Signal] = []
         targets: list[Signal] = []
+        lead_ids: list[int | None] = []
+        counts = []
         for source in records if is_batch(records) else [records]:
             record = as_record(source, sampling_rate)
             rate, clean = record["sampling_rate"], _clean_signal(source, record)
-            for i, lead in enumerate(record["signal"]):
-                windows = self.split(lead, rate)
+            leads = self.split(record)
+            counts.append(sum(len(windows.values) for windows in leads))
+            for i, windows in enumerate(leads):
                 rows.extend(windows.values)
+                lead_ids.extend([windows.lead_id] * len(windows.values))
                 if clean is not None:
-                    target = np.where(np.isnan(lead), np.nan, clean[i])
+                    target = np.where(np.isnan(record["signal"][i]), np.nan, clean[i])
                     targets.extend(self._targets(target, rate, windows))
         if not rows:
             raise ValueError("The batch is empty.")
@@ -82,6 +90,10 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
             if parts:
                 batch[name] = np.zeros(real.shape, np.float32)
                 batch[name][real] = np.concatenate(parts)
+        if targets:
+            batch["row_weights"] = np.repeat(1 / np.array(counts, "f4") / len(counts), counts)
+        if self.leads:
+            batch["lead_ids"] = np.array(lead_ids)
         return BatchFeature(batch, tensor_type=return_tensors)
 
     def restore(self, estimates: Any, records: Any, sampling_rate: float | None = None) -> Any:
@@ -89,16 +101,27 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
         rows, restored = estimates.detach().float().cpu().numpy(), []
         for source in records if is_batch(records) else [records]:
             record, leads = as_record(source, sampling_rate), []
-            for lead in record["signal"]:
-                windows = self.split(lead, record["sampling_rate"])
+            for windows in self.split(record):
                 count, size = windows.values.shape
-                leads.append(self.join(rows[:count, :size], windows, lead, record["sampling_rate"]))
+                leads.append(windows._replace(values=rows[:count, :size]))
                 rows = rows[count:]
-            restored.append({**record, "signal": np.stack(leads)})
+            restored.append(self.join(leads, record))
         return restored if is_batch(records) else restored[0]
 
-    def split(self, lead: Signal, sampling_rate: float) -> Windows:
-        """The model's input for one lead in mV."""
+    def split(self, record: Record) -> list[Windows]:
+        """The model's input for each lead."""
+        signal, rate = record["signal"], record["sampling_rate"]
+        ids = lead_positions(record["leads"], self.leads) if self.leads else [None] * len(signal)
+        return [self._split_lead(lead, rate, i) for lead, i in zip(signal, ids, strict=True)]
+
+    def join(self, leads: list[Windows], record: Record) -> Record:
+        """`record` with a new signal, from windows whose values are the model's estimates."""
+        signal, rate = np.empty(record["signal"].shape, np.float32), record["sampling_rate"]
+        for out, windows, lead in zip(signal, leads, record["signal"], strict=True):
+            out[:] = self._join_lead(windows, lead, rate)
+        return {"signal": signal, "sampling_rate": rate, "leads": record["leads"]}
+
+    def _split_lead(self, lead: Signal, sampling_rate: float, lead_id: int | None) -> Windows:
         resampled = resample(
             bridge_gaps(lead, sampling_rate), rate_ratio(sampling_rate, self.sampling_rate)
         )
@@ -112,14 +135,13 @@ class DenoisingFeatureExtractor(FeatureExtractionMixin):
         if self.drift_cutoff:
             remove_drift(values, self.drift_cutoff * size / self.sampling_rate)
         spread = rms(values)
-        scales = np.where(spread > FLAT * np.abs(offsets), self.scale or spread, np.float32(0))
+        fixed = self.scale[lead_id or 0] if isinstance(self.scale, list) else self.scale
+        scales = np.where(spread > FLAT * np.abs(offsets), fixed or spread, np.float32(0))
         values /= np.where(scales > 0, scales, np.inf)
-        return Windows(values, scales, starts)
+        return Windows(values, scales, starts, lead_id)
 
-    def join(
-        self, estimates: Signal, windows: Windows, lead: Signal, sampling_rate: float
-    ) -> Signal:
-        """The model's estimates for `windows`, as one lead with the rate and the gaps of `lead`."""
+    def _join_lead(self, windows: Windows, lead: Signal, sampling_rate: float) -> Signal:
+        estimates = windows.values
         size = estimates.shape[1]
         fade = max(1.0, self.overlap_seconds * self.sampling_rate)
         to_edge = np.minimum(np.arange(size), np.arange(size)[::-1]) + 0.5

@@ -6,11 +6,12 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
-from transformers import BatchFeature, FeatureExtractionMixin
+from transformers import BatchFeature
 
+from .feature_extraction_base import ECGFeatureExtractor
 from .leads import STANDARD_LEADS, match_leads
 from .records import Record, Signal, as_record, check_millivolts, is_batch
-from .resampling import bridge_gaps, rate_ratio, resample
+from .resampling import rate_ratio, resample_with_gaps
 
 BAND = 0.9  # at 100 Hz this ends at 45 Hz, as PTB-XL's own 100 Hz records do, and stops mains hum
 STREAM_MARGIN = 1.5  # seconds that resampling and the bridging of gaps can reach
@@ -23,15 +24,13 @@ class Leads(NamedTuple):
     positions: list[int]  # of its rows, among the model's leads
 
 
-class EncoderFeatureExtractor(FeatureExtractionMixin):
+class EncoderFeatureExtractor(ECGFeatureExtractor):
     """Puts a record's leads in the model's order and at its rate, in mV, with NaN where missing.
 
     Args:
         sampling_rate, leads: those of the model's config.
         min_seconds: the shortest record that pipelines take.
     """
-
-    model_input_names = ["input_values", "attention_mask"]
 
     def __init__(
         self,
@@ -105,15 +104,7 @@ class EncoderFeatureExtractor(FeatureExtractionMixin):
         return self._resample(held, rate)[:, int(start * ratio) : math.ceil(stop * ratio)]
 
     def _resample(self, signal: Signal, rate: float) -> Signal:
-        if (ratio := rate_ratio(rate, self.sampling_rate)) == 1:
-            return signal
-        out = np.empty((len(signal), math.ceil(signal.shape[1] * ratio)), np.float32)
-        for resampled, lead in zip(out, signal, strict=True):
-            resampled[:] = resample(bridge_gaps(lead, rate), ratio, BAND)
-            if (missing := np.isnan(lead)).any():
-                before = np.arange(len(resampled)) * ratio.denominator // ratio.numerator
-                resampled[missing[before]] = np.nan
-        return out
+        return resample_with_gaps(signal, rate, self.sampling_rate, BAND)
 
 
 def _take(signal: Signal, rows: dict[int, int]) -> Signal:

@@ -7,7 +7,6 @@ channels. Tasks write to disjoint memory: sums over records or groups are left t
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
 
 from .simd import (
     LANES,
@@ -24,6 +23,11 @@ from .simd import (
     tile,
     where_less,
 )
+
+try:
+    from numba import njit, prange
+except ImportError as error:  # in a try, or the Hub would demand it of every user
+    raise ImportError("The CPU kernels need Numba.") from error
 
 CHUNK = LANES  # steps between saved states; a chunk's working rows fit the L1 cache
 

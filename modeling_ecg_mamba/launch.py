@@ -8,11 +8,15 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import torch
 from torch import Tensor
 
 from .simd import LANES
+
+try:
+    import numba
+except ImportError as error:  # in a try, or the Hub would demand it of every user
+    raise ImportError("The CPU kernels need Numba.") from error
 
 _IMPORTING_PROCESS = os.getpid()
 # Numba's "workqueue" threading layer, its choice without OpenMP, aborts on concurrent calls.

@@ -1,7 +1,10 @@
-"""Linear and convolution layers on (batch, time, channels), routed to torch's fastest CPU kernels.
+"""Linear and convolution layers, routed to torch's fastest CPU kernels.
 
-They subclass torch's layers, so that their parameters keep the usual names and shapes.
+They subclass torch's layers, so that their parameters keep the usual names and shapes, and
+adapters such as LoRA fit them.
 """
+
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -47,10 +50,12 @@ class Linear(nn.Linear):
 
 
 class Conv(nn.Conv1d):
-    """A biased "same" convolution with an odd kernel."""
+    """By default biased and "same". That is fastest on `.mT` of (batch, time, channels)."""
 
-    def __init__(self, in_channels: int, out_channels: int, kernel_size: int) -> None:
-        super().__init__(in_channels, out_channels, kernel_size, padding=kernel_size // 2)
+    def __init__(self, inputs: int, outputs: int, kernel: Any, *more: Any, **options: Any) -> None:
+        self.plain = not more and not options  # PEFT builds its adapters with torch's arguments
+        options = {"padding": kernel // 2} if self.plain else options
+        super().__init__(inputs, outputs, kernel, *more, **options)
 
     def _fold(self, x: Tensor) -> int:
         """How many steps to treat as one, for more channels and fewer taps."""
@@ -65,11 +70,14 @@ class Conv(nn.Conv1d):
         return max(fold for fold in range(1, wanted + 1) if x.shape[1] % fold == 0)
 
     def forward(self, input: Tensor) -> Tensor:
+        if not self.plain:
+            return super().forward(input)
+        input = input.mT
         batch, time, _ = input.shape
         weight, fold = self.weight.mT, self._fold(input)
         if fold == 1:
-            return _convolve(input, weight, self.bias)
+            return _convolve(input, weight, self.bias).mT
         assert self.bias is not None
         folded = input.reshape(batch, time // fold, -1)
         out = _convolve(folded, _fold_weight(weight, fold), self.bias.repeat(fold))
-        return out.reshape(batch, time, -1)
+        return out.reshape(batch, time, -1).mT

@@ -9,6 +9,7 @@ INDEPENDENT_LEADS = ("I", "II", *STANDARD_LEADS[6:])
 # Einthoven's and Goldberger's relations: the weights of I and II.
 DERIVED_LEADS = {"III": (-1.0, 1.0), "aVR": (-0.5, -0.5), "aVL": (1.0, -0.5), "aVF": (-0.5, 1.0)}
 
+_UNNAMED = "This model needs to know which leads it gets: pass leads=, such as II."
 _ALIASES = {name.upper(): name for name in STANDARD_LEADS} | {
     **{f"ML{name}": name for name in STANDARD_LEADS[:3]},
     **{f"D{i + 1}": name for i, name in enumerate(STANDARD_LEADS[:3])},
@@ -35,7 +36,7 @@ def standard_lead(name: str) -> str | None:
 def match_leads(names: Sequence[str] | None, wanted: Sequence[str]) -> dict[int, int]:
     """For each of a model's `wanted` leads that a record has, by position: the record's row."""
     if names is None:
-        raise ValueError("This model needs to know which leads it gets: pass leads=, such as II.")
+        raise ValueError(_UNNAMED)
     rows = {}
     for position, lead in enumerate(wanted):
         found = [row for row, name in enumerate(names) if _lead_key(name) == _lead_key(lead)]
@@ -49,6 +50,16 @@ def match_leads(names: Sequence[str] | None, wanted: Sequence[str]) -> dict[int,
             f"The model knows none of the leads {list(names)}. It takes {', '.join(wanted)}."
         )
     return rows
+
+
+def lead_positions(names: Sequence[str] | None, wanted: Sequence[str]) -> list[int]:
+    """Where each of a record's leads stands among a model's `wanted` ones."""
+    if names is None:
+        raise ValueError(_UNNAMED)
+    keys = [_lead_key(lead) for lead in wanted]
+    if unknown := [name for name in names if _lead_key(name) not in keys]:
+        raise ValueError(f"The model has no network for {unknown}. It takes {', '.join(wanted)}.")
+    return [keys.index(_lead_key(name)) for name in names]
 
 
 @functools.lru_cache(maxsize=256)

@@ -7,17 +7,15 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from .configuration_encoder import EncoderConfig
-from .modeling_base import ECGPreTrainedModel
-from .modeling_encoder import EncoderModel
+from .modeling_encoder import EncoderModel, EncoderPreTrainedModel
 
 SINGLE_LABEL: Final = "single_label_classification"
 MULTI_LABEL: Final = "multi_label_classification"
 REGRESSION: Final = "regression"
 
 
-class EncoderForSequenceClassification(ECGPreTrainedModel):
-    config: EncoderConfig
-    base_model_prefix = "encoder"
+class EncoderForSequenceClassification(EncoderPreTrainedModel):
+    task = "ecg-classification"
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__(config)
@@ -40,7 +38,7 @@ class EncoderForSequenceClassification(ECGPreTrainedModel):
         """Logits of (batch, num_labels), for the input that `EncoderModel` takes.
 
         Args:
-            labels: a class index for each record, with -100 for unknown; or else
+            labels: a class index for each record, with -1 or -100 for unknown; or else
                 (batch, num_labels) of 0 to 1 or of regression targets, with NaN for unknown.
         """
         embedding = self.encoder.sums(input_values, attention_mask).mean()
@@ -49,14 +47,15 @@ class EncoderForSequenceClassification(ECGPreTrainedModel):
         return SequenceClassifierOutput(loss=loss, logits=logits)
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """An unknown label counts as no loss, so that accumulation equals the larger batch."""
         config, (batch, count) = self.config, logits.shape
         if count > 1 and labels.shape == (batch,) and not labels.is_floating_point():
             # Indices can mean nothing else, whatever task the parent checkpoint had.
             config.problem_type = SINGLE_LABEL
+            labels = labels.masked_fill(labels == -1, -100)  # a ClassLabel's "unknown"
             if ((labels >= count) | (labels < 0) & (labels != -100)).any():
                 raise ValueError(f"A class index must be 0 to {count - 1}: set num_labels=.")
-            total = F.cross_entropy(logits, labels.long(), reduction="sum")
-            return total / (labels != -100).sum().clamp(min=1)
+            return F.cross_entropy(logits, labels.long(), reduction="none").mean()
         labels = (labels[:, None] if labels.ndim == 1 else labels).to(logits.dtype)
         if labels.shape != logits.shape:
             raise ValueError(
@@ -73,4 +72,4 @@ class EncoderForSequenceClassification(ECGPreTrainedModel):
             return F.cross_entropy(logits, targets)
         else:
             losses = F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-        return (losses * known).sum() / known.sum().clamp(min=1)
+        return (losses * known).mean()

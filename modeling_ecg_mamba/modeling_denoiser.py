@@ -7,6 +7,7 @@ from torch import Tensor
 from transformers.utils import ModelOutput
 
 from .configuration_denoisers import DenoiserConfig
+from .feature_extraction_denoising import DenoisingFeatureExtractor
 from .modeling_base import ECGPreTrainedModel
 from .padding import pack, unpack
 
@@ -21,32 +22,44 @@ class DenoiserOutput(ModelOutput):
     signal: Tensor | None = None
 
 
-def denoising_loss(objective: str, estimate: Tensor, target: Tensor) -> Tensor:
+def denoising_loss(
+    objective: str, estimate: Tensor, target: Tensor, weights: Tensor | None
+) -> Tensor:
     """The loss of (rows, time) estimates, over the samples whose target is not NaN."""
+    if objective not in ("mse", "log_mse"):
+        raise ValueError(f"The objective must be 'mse' or 'log_mse', not {objective!r}.")
     counts = (~target.isnan()).sum(1)
     errors = torch.where(target.isnan(), 0, estimate - target).square().sum(1)
-    if objective == "mse":
-        return errors.sum() / counts.sum().clamp(min=1)
+    losses = errors / counts.clamp(min=1)
     if objective == "log_mse":
-        decibels = 10 * torch.log10(errors / counts.clamp(min=1) + LOG_MSE_FLOOR)
-        return (decibels * (counts > 0)).sum() / (counts > 0).sum().clamp(min=1)
-    raise ValueError(f"The objective must be 'mse' or 'log_mse', not {objective!r}.")
+        losses = 10 * torch.log10(losses + LOG_MSE_FLOOR) * (counts > 0)
+    if weights is None:
+        shares = counts if objective == "mse" else counts > 0
+        weights = shares / shares.sum().clamp(min=1)
+    return (losses * weights).sum()
 
 
 class DenoiserModel(ECGPreTrainedModel):
     """A model that denoises one lead at a time. Subclasses implement `denoise`."""
 
     config: DenoiserConfig
+    task = "ecg-denoising"
+    feature_extractor_class = DenoisingFeatureExtractor
 
     def denoise(self, x: Tensor, lengths: Tensor | None) -> Tensor:
         """Map (rows, time, 1) to the same shape. Rows are zero past their `lengths`, if given."""
         raise NotImplementedError
+
+    def denoise_leads(self, x: Tensor, lengths: Tensor | None, lead_ids: Tensor | None) -> Tensor:
+        return self.denoise(x, lengths)
 
     def forward(
         self,
         input_values: Tensor,
         attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
+        row_weights: Tensor | None = None,
+        lead_ids: Tensor | None = None,
     ) -> DenoiserOutput:
         """Denoise the feature extractor's output.
 
@@ -54,6 +67,9 @@ class DenoiserModel(ECGPreTrainedModel):
             input_values: (batch, time), or (batch, leads, time). NaN is missing, and stays so.
             attention_mask: (batch, time), zero on padding, where the output is zero too.
             labels: the clean signal, shaped like `input_values`. NaN is left out of the loss.
+            row_weights: each row's share of the loss. The feature extractor gives every record the
+                same share, so that gradient accumulation equals the larger batch.
+            lead_ids: each row's index in a lead-specific model's leads.
         """
         shape = input_values.shape
         if input_values.ndim not in (2, 3) or not input_values.numel():
@@ -64,17 +80,17 @@ class DenoiserModel(ECGPreTrainedModel):
         missing = ignored = rows.isnan()
         x = rows.masked_fill(missing, 0)[..., None].to(self.dtype)
         if attention_mask is None or attention_mask.all():
-            estimate = self.denoise(x, None)
+            estimate = self.denoise_leads(x, None, lead_ids)
         else:
             real = attention_mask.bool().repeat_interleave(len(x) // len(input_values), dim=0)
             x, mask, order = pack(x, real)
-            estimate = unpack(self.denoise(x, mask.sum(1)), mask, order)
+            estimate = unpack(self.denoise_leads(x, mask.sum(1), lead_ids), mask, order)
             missing, ignored = missing & real, missing | ~real
         estimate = estimate[..., 0].to(torch.promote_types(self.dtype, torch.float32))
         loss = None
         if labels is not None:
             target = labels.reshape(ignored.shape).masked_fill(ignored, torch.nan)
-            loss = denoising_loss(self.config.objective, estimate, target)
+            loss = denoising_loss(self.config.objective, estimate, target, row_weights)
         return DenoiserOutput(
             loss=loss, signal=estimate.masked_fill(missing, torch.nan).view(shape)
         )

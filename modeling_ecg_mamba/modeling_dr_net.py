@@ -5,6 +5,7 @@ from typing import Any, Self
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .configuration_denoisers import DRNetConfig, UNetConfig, UNetMambaConfig
 from .layers import Conv, as_image
@@ -16,6 +17,13 @@ FIRST_STAGES = {
     UNetConfig.model_type: (UNetConfig, UNetModel),
     UNetMambaConfig.model_type: (UNetMambaConfig, UNetMambaModel),
 }
+
+
+def build_part(name: str, fields: dict[str, Any], choices: dict[str, Any]) -> DenoiserModel:
+    if (kind := fields.get("model_type")) not in choices:
+        raise ValueError(f"{name}'s model_type must be one of {[*choices]}, not {kind!r}.")
+    config_class, model_class = choices[kind]
+    return model_class(config_class.from_dict(dict(fields)))
 
 
 class Gate(nn.Module):
@@ -35,7 +43,7 @@ class Gate(nn.Module):
         return x * self.excite(self.squeeze(pooled).relu()).sum(1, keepdim=True).sigmoid()
 
 
-class GatedBlock(nn.Module):
+class GatedBlock(GradientCheckpointingLayer):
     def __init__(self, config: DRNetConfig, kernel_size: int) -> None:
         super().__init__()
         self.first = Conv(config.width, config.width, kernel_size)
@@ -43,8 +51,8 @@ class GatedBlock(nn.Module):
         self.gate = Gate(config.width, config.gate_reduction)
 
     def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
-        hidden = self.gate(self.first(x).relu(), mask)
-        return x + self.gate(self.second(hidden).relu(), mask)
+        hidden = self.gate(self.first(x.mT).mT.relu(), mask)
+        return x + self.gate(self.second(hidden.mT).mT.relu(), mask)
 
 
 class Branch(nn.Module):
@@ -57,10 +65,10 @@ class Branch(nn.Module):
         self.head = Conv(config.width, 1, kernel_size)
 
     def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
-        x = zero_padding(self.stem(x), mask)
+        x = zero_padding(self.stem(x.mT).mT, mask)
         for block in self.blocks:
             x = block(x, mask)
-        return self.head(x)
+        return self.head(x.mT).mT
 
 
 class DRNetModel(DenoiserModel):
@@ -70,11 +78,7 @@ class DRNetModel(DenoiserModel):
 
     def __init__(self, config: DRNetConfig) -> None:
         super().__init__(config)
-        kind = config.stage1.get("model_type")
-        if kind not in FIRST_STAGES:
-            raise ValueError(f"stage1's model_type must be one of {[*FIRST_STAGES]}, not {kind!r}.")
-        config_class, model_class = FIRST_STAGES[kind]
-        self.stage1 = model_class(config_class.from_dict(dict(config.stage1)))
+        self.stage1 = build_part("stage1", config.stage1, FIRST_STAGES)
         self.branches = nn.ModuleList(Branch(config, size) for size in config.kernel_sizes)
         self.post_init()
         self.train()
@@ -88,8 +92,9 @@ class DRNetModel(DenoiserModel):
     @torch.no_grad()
     def from_first_stage(cls, stage1: DenoiserModel, **fields: Any) -> Self:
         """A DR-net that starts by passing on a trained first stage's estimate unchanged."""
-        model = cls(DRNetConfig(stage1=stage1.config.to_diff_dict(), **fields))
+        model = cls(DRNetConfig(stage1=stage1.config.as_part(), **fields))
         model.stage1.load_state_dict(stage1.state_dict())
+        model.feature_extractor = stage1.feature_extractor
         branch: Any
         for branch in model.branches:
             # Channel 0 carries the estimate past the blocks, and the head reads it alone.

@@ -3,14 +3,16 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.utils import ModelOutput
 
 from .baseline import remove_baseline
 from .configuration_encoder import EncoderConfig
+from .feature_extraction_encoder import EncoderFeatureExtractor
 from .layers import Linear
 from .mixer import MambaMixer, MambaState
 from .modeling_base import ECGPreTrainedModel
@@ -62,7 +64,7 @@ class _Piece(NamedTuple):
         return hidden.sum(1, dtype=precise), known.sum(1)
 
 
-class EncoderBlock(nn.Module):
+class EncoderBlock(GradientCheckpointingLayer):
     """`x + Mamba(LayerNorm(x))` with residuals, and the paper's `LayerNorm(Mamba(x))` without."""
 
     def __init__(self, config: EncoderConfig, reverse: bool = False) -> None:
@@ -86,10 +88,26 @@ class EncoderBlock(nn.Module):
         return x + out if self.residual else self.norm(out), final
 
 
-class EncoderModel(ECGPreTrainedModel):
+class EncoderPreTrainedModel(ECGPreTrainedModel):
     config: EncoderConfig
     base_model_prefix = "encoder"
+    task = "ecg-feature-extraction"
+    feature_extractor_class = EncoderFeatureExtractor
 
+    def get_feature_extractor(self) -> Any:
+        extractor = super().get_feature_extractor()
+        extractor.sampling_rate, extractor.leads = self.config.sampling_rate, [*self.config.leads]
+        return extractor
+
+    def auto_classes(self) -> dict[str, str]:
+        return {
+            "AutoModel": "EncoderModel",
+            "AutoModelForPreTraining": "EncoderForMaskedSignalModeling",
+            "AutoModelForSequenceClassification": "EncoderForSequenceClassification",
+        }
+
+
+class EncoderModel(EncoderPreTrainedModel):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__(config)
         inputs = len(config.leads) * (2 if config.mark_missing else 1)

@@ -9,8 +9,7 @@ from transformers.utils import ModelOutput
 
 from .configuration_encoder import EncoderConfig
 from .layers import Linear
-from .modeling_base import ECGPreTrainedModel
-from .modeling_encoder import EncoderBlock, EncoderModel
+from .modeling_encoder import EncoderBlock, EncoderModel, EncoderPreTrainedModel
 
 
 @dataclass
@@ -49,10 +48,7 @@ class Decoder(nn.Module):
         return self.head(self.block(hidden, None if real.all() else real)[0])
 
 
-class EncoderForMaskedSignalModeling(ECGPreTrainedModel):
-    config: EncoderConfig
-    base_model_prefix = "encoder"
-
+class EncoderForMaskedSignalModeling(EncoderPreTrainedModel):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__(config)
         self.encoder = EncoderModel(config)
@@ -86,5 +82,6 @@ class EncoderForMaskedSignalModeling(ECGPreTrainedModel):
         estimate = self.decoder(hidden, masked, real).to(target.dtype) * real[..., None]
         scored = masked[..., None] & ~target.isnan()
         errors = torch.where(scored, estimate - target.nan_to_num(), 0)
-        loss = errors.square().sum() / scored.sum().clamp(min=1) if return_loss else None
+        losses = errors.square().sum((1, 2)) / scored.sum((1, 2)).clamp(min=1)
+        loss = losses.mean() if return_loss else None
         return MaskedSignalOutput(loss, estimate.mT * config.scale, masked)

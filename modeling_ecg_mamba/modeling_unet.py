@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import initialization as init
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .configuration_denoisers import UNetConfig, UNetMambaConfig
 from .layers import Conv, as_image, as_sequence
@@ -15,7 +16,7 @@ from .modeling_denoiser import DenoiserModel
 from .padding import length_mask, take_steps, zero_padding
 
 
-class Stage(nn.Module):
+class Stage(GradientCheckpointingLayer):
     """Units of convolution, BatchNorm and ReLU, through the given channel counts."""
 
     def __init__(self, channels: list[int], kernel_size: int) -> None:
@@ -27,7 +28,7 @@ class Stage(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
         for conv, norm in zip(self.convs, self.norms, strict=True):
-            x = as_sequence(norm(as_image(conv(zero_padding(x, mask)))).relu_())
+            x = as_sequence(norm(as_image(conv(zero_padding(x, mask).mT).mT)).relu_())
         return x
 
 
@@ -80,10 +81,10 @@ class UNetModel(DenoiserModel):
             x = upsample(x, pool, mask)
             skip, mask = skips.pop()
             x = decoder(torch.cat([x.to(skip.dtype), skip], dim=2), mask)
-        return self.head(x)[:, :time]
+        return self.head(x.mT).mT[:, :time]
 
 
-class MambaBlock(nn.Module):
+class MambaBlock(GradientCheckpointingLayer):
     def __init__(self, config: UNetMambaConfig) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(config.channels[-1])

@@ -1,16 +1,22 @@
 """Chooses the back end of each mixer operation from its tensors. See `ops_reference` for shapes."""
 
+import warnings
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from .ops_cpu import causal_conv as cpu_conv
-from .ops_cpu import selective_scan as cpu_scan
 from .ops_cuda import causal_conv as cuda_conv
 from .ops_cuda import selective_scan as cuda_scan
 from .ops_reference import causal_conv as reference_conv
 from .ops_reference import selective_scan as reference_scan
+
+try:
+    from .ops_cpu import causal_conv as cpu_conv
+    from .ops_cpu import selective_scan as cpu_scan
+except ImportError as error:  # loaded from the Hub, on a machine without Numba
+    warnings.warn(f"{error} Without them, this model is slow on a CPU.", stacklevel=1)
+    cpu_conv, cpu_scan = reference_conv, reference_scan
 
 Convolution = Callable[..., Tensor]
 Scan = Callable[..., tuple[Tensor, Tensor]]

@@ -7,6 +7,7 @@ small input, in its output and gradients.
 import functools
 import warnings
 from collections.abc import Callable
+from importlib import import_module  # the Hub demands what an import statement names
 from typing import Any
 
 import torch
@@ -20,8 +21,7 @@ CONV_WIDTHS = (2, 3, 4)
 
 
 def _library_conv(x: Tensor, history: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    from causal_conv1d import causal_conv1d_fn
-
+    causal_conv1d_fn = import_module("causal_conv1d").causal_conv1d_fn
     # Prepending the history avoids the stride rules of the library's `initial_states`.
     inputs = torch.cat([history.mT, x.mT], dim=2).contiguous()
     out = causal_conv1d_fn(inputs, weight.float(), bias.float(), activation="silu")
@@ -29,8 +29,7 @@ def _library_conv(x: Tensor, history: Tensor, weight: Tensor, bias: Tensor) -> T
 
 
 def _library_scan(*operands: Any) -> tuple[Tensor, Tensor]:
-    from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
-
+    selective_scan_fn = import_module("mamba_ssm.ops.selective_scan_interface").selective_scan_fn
     u, delta, A, B, C, D, z, _ = operands
     u, delta, B, C, z = (each.to(u.dtype).mT.contiguous() for each in (u, delta, B, C, z))
     out, state = selective_scan_fn(

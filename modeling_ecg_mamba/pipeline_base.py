@@ -36,6 +36,15 @@ class ECGPipeline(Pipeline):
         super().__init__(*arguments, **options)
         self.model.eval()  # one straight from training would let BatchNorm mix the records
 
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **options: Any) -> None:
+        self.model.feature_extractor = self.feature_extractor
+        self.model.save_pretrained(save_directory, **options)
+        self.feature_extractor.save_pretrained(save_directory)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
+        self.model.feature_extractor = self.feature_extractor
+        return self.model.push_to_hub(repo_id, **options)
+
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
         if unknown := options.keys() - self.input_options - self.output_options:
             raise TypeError(f"Unknown options for {self.task}: {', '.join(sorted(unknown))}.")

@@ -32,26 +32,24 @@ class DenoisingPipeline(ECGPipeline):
 
     def preprocess(self, source: Any, **options: Any) -> _Job:
         record = load_record(source, **options)
-        rate = record["sampling_rate"]
-        return _Job(record, [self.feature_extractor.split(lead, rate) for lead in record["signal"]])
+        return _Job(record, self.feature_extractor.split(record))
 
     def _forward(self, jobs: list[_Job], batch_size: int) -> list[_Job]:
-        """Replace each window's values with their estimate. Windows of one length go together."""
-        by_length: dict[int, list[Signal]] = defaultdict(list)
+        """Replace each window's values with their estimate. Windows of one kind go together."""
+        alike: dict[tuple[int, int | None], list[Signal]] = defaultdict(list)
         for job in jobs:
             for lead in job.leads:
-                by_length[lead.values.shape[1]].extend(lead.values)
-        for rows in by_length.values():
+                alike[lead.values.shape[1], lead.lead_id].extend(lead.values)
+        for (_, lead_id), rows in alike.items():
             for start in range(0, len(rows), batch_size):
                 batch = rows[start : start + batch_size]
-                estimates = self.model(torch.from_numpy(np.stack(batch)).to(self.device)).signal
-                for row, estimate in zip(batch, estimates.cpu().numpy(), strict=True):
+                inputs = {"input_values": torch.from_numpy(np.stack(batch)).to(self.device)}
+                if lead_id is not None:
+                    inputs["lead_ids"] = torch.full([len(batch)], lead_id, device=self.device)
+                estimates = self.model(**inputs).signal.cpu().numpy()
+                for row, estimate in zip(batch, estimates, strict=True):
                     row[:] = estimate
         return jobs
 
     def postprocess(self, job: _Job) -> Record:
-        record, rate = job.record, job.record["sampling_rate"]
-        signal = np.empty(record["signal"].shape, np.float32)
-        for out, windows, lead in zip(signal, job.leads, record["signal"], strict=True):
-            out[:] = self.feature_extractor.join(windows.values, windows, lead, rate)
-        return {"signal": signal, "sampling_rate": rate, "leads": record["leads"]}
+        return self.feature_extractor.join(job.leads, job.record)

@@ -52,7 +52,7 @@ class EncoderPipeline(ECGPipeline):
             raise ValueError(f"{self.task} needs an ecg_encoder model, not {config.model_type}.")
         if (extractor.sampling_rate, extractor.leads) != (config.sampling_rate, config.leads):
             raise ValueError("The feature extractor's rate and leads must be those of the model.")
-        self.encoder = self.model.base_model
+        self.encoder: Any = getattr(self.model, "encoder", self.model)
 
     def result(self, embedding: np.ndarray, *options: Any, **named: Any) -> Any:
         raise NotImplementedError

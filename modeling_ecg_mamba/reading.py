@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import wfdb
 
 from .leads import ecg_channels
 from .records import Record, as_record
@@ -71,6 +70,10 @@ def _millivolts(stated: str | None, given: str | None, name: str | None) -> floa
 
 
 def _decode(header: Path) -> Any:
+    try:
+        import wfdb
+    except ImportError as error:  # loaded from the Hub, a model needs it for paths alone
+        raise ImportError("Reading a file needs wfdb: install it, or pass a record.") from error
     try:
         fields = wfdb.read_header(header.absolute())
         if fields.n_signals and fields.n_frames != 0:

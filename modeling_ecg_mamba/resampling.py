@@ -1,6 +1,7 @@
 """Polyphase resampling, and bridging missing samples so that filters do not spread them."""
 
 import functools
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -36,6 +37,19 @@ def resample(signal: Signal, ratio: Fraction, band: float = 1.0) -> Signal:
     # Without its offset, which would come out as ripple.
     low_pass = _low_pass(max(up, down), band)
     return resample_poly(signal - offset, up, down, -1, low_pass, padtype="edge") + offset
+
+
+def resample_with_gaps(signal: Signal, source: float, target: float, band: float = 1.0) -> Signal:
+    """(leads, time) from one rate to another. Missing samples stay missing, and do not spread."""
+    if (ratio := rate_ratio(source, target)) == 1:
+        return signal
+    out = np.empty((len(signal), math.ceil(signal.shape[1] * ratio)), np.float32)
+    for resampled, lead in zip(out, signal, strict=True):
+        resampled[:] = resample(bridge_gaps(lead, source), ratio, band)
+        if (missing := np.isnan(lead)).any():
+            before = np.arange(len(resampled)) * ratio.denominator // ratio.numerator
+            resampled[missing[before]] = np.nan
+    return out
 
 
 def bridge_gaps(lead: Signal, sampling_rate: float) -> Signal:

@@ -7,10 +7,13 @@ fit the processor, so the same code serves AVX-512, AVX2 and NEON.
 import operator
 from typing import Any
 
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+try:
+    from llvmlite import ir
+    from numba import njit, types
+    from numba.core import cgutils
+    from numba.extending import intrinsic, models, overload, register_model
+except ImportError as error:  # in a try, or the Hub would demand it of every user
+    raise ImportError("The CPU kernels need Numba.") from error
 
 LANES = 32
 LOG2_E = 1.4426950408889634

@@ -118,8 +118,8 @@ def test_half_of_the_blocks_are_masked_and_only_they_are_scored():
     out = model(x, mask)
     blocks = out.masked.view(2, 20, 10).float().mean(2)
     assert set(blocks.flatten().tolist()) == {0, 1} and blocks.sum(1).tolist() == [10, 6]
-    errors = ((out.signal - x) / model.config.scale).square().mT[out.masked]
-    close(out.loss, errors.nanmean())
+    errors = ((out.signal - x) / model.config.scale).square().where(out.masked[:, None], torch.nan)
+    close(out.loss, errors.nanmean((1, 2)).mean())
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_half_of_the_blocks_are_masked_and_only_they_are_scored():
         (
             {"num_labels": 3, "problem_type": "multi_label_classification"},
             [2, -100],
-            F.cross_entropy,
+            lambda logits, labels: F.cross_entropy(logits, labels) / 2,
             "single_label_classification",
         ),
         (
@@ -142,7 +142,7 @@ def test_half_of_the_blocks_are_masked_and_only_they_are_scored():
         (
             {"num_labels": 2, "problem_type": "regression"},
             [[3.0, torch.nan], [1.0, 2.0]],
-            lambda logits, labels: (logits - labels).square().nanmean(),
+            lambda logits, labels: (logits - labels).square().nansum() / 4,
             "regression",
         ),
     ],

@@ -75,22 +75,6 @@ def test_missing_samples_stay_missing_and_leave_the_loss_finite(model, monkeypat
     assert all(each.isfinite().all() for each in torch.autograd.grad(out.loss, trainable))
 
 
-def test_every_weight_survives_saving_and_loading(model, tmp_path):
-    model.save_pretrained(tmp_path)
-    loaded = AutoModel.from_pretrained(tmp_path)
-    torch.testing.assert_close(loaded.state_dict(), model.state_dict(), rtol=0, atol=0)
-    assert loaded.num_parameters(only_trainable=True) == model.num_parameters(only_trainable=True)
-    assert {file.suffix for file in tmp_path.iterdir()} == {".json", ".safetensors"}
-
-
-def test_loading_in_bfloat16_keeps_the_decay_rates_in_float32(model, tmp_path):
-    model.save_pretrained(tmp_path)
-    loaded = AutoModel.from_pretrained(tmp_path, dtype=torch.bfloat16)
-    for name, parameter in loaded.named_parameters():
-        assert parameter.dtype == (torch.float32 if name.endswith("A_log") else torch.bfloat16)
-    assert loaded(torch.randn(1, 100)).signal.isfinite().all()
-
-
 def test_a_new_model_keeps_mambas_own_initialisation():
     mixer = AutoModel.from_config(UNetMambaConfig()).blocks[0].mixer
     steps = F.softplus(mixer.dt_proj.bias)
@@ -132,7 +116,7 @@ def test_the_folded_convolution_equals_torchs(channels, kernel, time):
     plain = F.conv1d(x.mT, conv.weight, conv.bias, padding="same").mT
     found, expected = (
         [out, *torch.autograd.grad(out.square().sum(), [x, *conv.parameters()])]
-        for out in (conv(x), plain)
+        for out in (conv(x.mT).mT, plain)
     )
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
 

@@ -1,0 +1,47 @@
+"""The public names. A checkpoint on the Hub loads its classes, and all other files, from here."""
+
+from .configuration_denoisers import DRNetConfig, LeadSpecificConfig, UNetConfig, UNetMambaConfig
+from .configuration_encoder import EncoderConfig
+from .feature_extraction_denoising import DenoisingFeatureExtractor
+from .feature_extraction_encoder import EncoderFeatureExtractor
+from .handler import EndpointHandler
+from .mixer import MambaMixer, MambaState
+from .modeling_classifier import EncoderForSequenceClassification
+from .modeling_denoiser import DenoiserOutput
+from .modeling_dr_net import DRNetModel
+from .modeling_encoder import EncoderModel, EncoderState
+from .modeling_lead_specific import LeadSpecificModel
+from .modeling_masked_signal import EncoderForMaskedSignalModeling
+from .modeling_unet import UNetMambaModel, UNetModel
+from .pipeline_classification import ClassificationPipeline
+from .pipeline_denoising import DenoisingPipeline
+from .pipeline_embedding import EmbeddingPipeline
+from .reading import read
+from .records import Record
+
+__all__ = [
+    "ClassificationPipeline",
+    "DRNetConfig",
+    "DRNetModel",
+    "DenoiserOutput",
+    "DenoisingFeatureExtractor",
+    "DenoisingPipeline",
+    "EmbeddingPipeline",
+    "EncoderConfig",
+    "EncoderFeatureExtractor",
+    "EncoderForMaskedSignalModeling",
+    "EncoderForSequenceClassification",
+    "EncoderModel",
+    "EncoderState",
+    "EndpointHandler",
+    "LeadSpecificConfig",
+    "LeadSpecificModel",
+    "MambaMixer",
+    "MambaState",
+    "Record",
+    "UNetConfig",
+    "UNetMambaConfig",
+    "UNetMambaModel",
+    "UNetModel",
+    "read",
+]
