@@ -1,9 +1,9 @@
-"""What the builders share: the row form, the cache key and the command line."""
+"""What the builders share: the row form, the cache key, streaming, export and the command line."""
 
 import argparse
 import hashlib
-import itertools
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,10 @@ import pyarrow as pa
 from datasets.builder import Key
 from datasets.exceptions import DatasetGenerationError
 
+from modeling_ecg_mamba.credits import DATABASES
+
+from .export import write_parquet
+
 RECORD_FEATURES = {
     "signal": datasets.List(datasets.List(datasets.Value("float32"))),
     "sampling_rate": datasets.Value("float64"),
@@ -20,27 +24,34 @@ RECORD_FEATURES = {
     "record_id": datasets.Value("string"),
     "patient_id": datasets.Value("string"),
 }
-ROWS_PER_TABLE = 128
+SPLITS = ("train", "validation", "test")
+TABLE_BYTES, TABLE_ROWS = 2**24, 128  # of the rows that are in memory at once
+MAX_SHARDS = 256  # that a stream's workers share out
+
+logger = logging.getLogger(__name__)
 
 
-def find_root(folder: str | Path, marker: str) -> Path:
-    """The folder at or below `folder` that holds `marker`, wherever wget or unzip put it."""
-    top = Path(folder).expanduser()
-    for depth in range(5):
-        if len(found := sorted(top.glob("*/" * depth + marker))) > 1:
-            raise ValueError(f"{top} holds {marker} more than once: name one of its folders.")
-        if found:
-            return found[0].parent
-    raise FileNotFoundError(f"There is no {marker} in or below {top}.")
+def class_list(names: Sequence[str]) -> Any:
+    return datasets.List(datasets.ClassLabel(names=list(names)))
 
 
-def digest_files(paths: Iterable[Path]) -> str:
-    """Changes when one of the files is added, removed or rewritten."""
-    digest = hashlib.sha256()
-    for path in paths:
+def split_by_hash(patient: str, percent_held_out: int = 10) -> str:
+    """A split that depends on the patient alone, so that it holds when records are added."""
+    draw = int.from_bytes(hashlib.sha256(patient.encode()).digest()[:8]) % 100
+    return {0: "test", 1: "validation"}.get(draw // percent_held_out, "train")
+
+
+def record_files(headers: Iterable[Path], *suffixes: str) -> Iterator[Path]:
+    return (header.with_suffix(kind) for header in headers for kind in (".hea", ".dat", *suffixes))
+
+
+def _digest(options: Any, files: Iterable[Path]) -> str:
+    """Changes with the options, and when one of the files is added, removed or rewritten."""
+    digest = hashlib.sha256(repr(options).encode())
+    for path in files:
         if path.exists():
             status = path.stat()
-            digest.update(f"{path} {status.st_size} {status.st_mtime_ns}".encode())
+            digest.update(f"{path} {status.st_size} {status.st_mtime_ns}".encode(errors="replace"))
     return digest.hexdigest()[:16]
 
 
@@ -54,35 +65,122 @@ def _signal_column(signals: list[np.ndarray]) -> pa.Array:
 
 
 class ECGBuilder(datasets.ArrowBasedBuilder):
-    """Subclasses give `_info`, `_split_generators` and `rows`, and a dataclass of options."""
+    """A subclass lists each split's entries, such as headers, and turns an entry into rows."""
 
-    def rows(self, split: str) -> Iterator[dict[str, Any]]:
+    VERSION = datasets.Version("1.0.0")
+    DATABASE: str | None = None  # its key in DATABASES
+    notes: tuple[str, ...] = ()
+
+    def __init__(
+        self,
+        entries: Mapping[str, Sequence[Any]],
+        columns: dict[str, Any],
+        files: Iterable[Path],
+        choices: Any,
+        cache_dir: str | Path | None = None,
+    ) -> None:
+        """`files` and `choices` are all that the rows depend on."""
+        self.entries = {split: each for split, each in entries.items() if len(each)}
+        if not self.entries:
+            raise FileNotFoundError(" ".join(["There are no records to load.", *self.notes]))
+        self.columns = RECORD_FEATURES | columns
+        super().__init__(cache_dir and str(cache_dir), config_id=_digest(choices, files))
+
+    def rows(self, entry: Any) -> Iterator[dict[str, Any]]:
         raise NotImplementedError
 
-    def _generate_tables(self, split: str) -> Iterator[tuple[Key, pa.Table]]:
-        rows, schema = self.rows(split), self.info.features.arrow_schema
-        for index in itertools.count():
-            if not (batch := list(itertools.islice(rows, ROWS_PER_TABLE))):
-                return
-            columns = {name: [row[name] for row in batch] for name in schema.names}
-            columns["signal"] = _signal_column(columns["signal"])
-            yield Key(0, index), pa.table(columns, schema=schema)
+    def note(self, text: str) -> None:
+        """Tell the user now, and in the dataset's description."""
+        self.notes += (text,)
+        logger.warning(f"{type(self).__name__}: {text}")
 
-    @classmethod
-    def load(cls, split: str | None = None, **options: Any) -> Any:
+    def keep(self, kept: Sequence[bool], reason: str) -> list[bool]:
+        if dropped := len(kept) - sum(kept):
+            self.note(f"It dropped {dropped} of {len(kept)} records, {reason}.")
+        return list(kept)
+
+    def present(self, headers: Iterable[Path], *suffixes: str) -> list[bool]:
+        whole = [all(map(Path.exists, record_files([each], *suffixes))) for each in headers]
+        return self.keep(whole, "whose files are absent")
+
+    def _info(self) -> datasets.DatasetInfo:
+        source = DATABASES.get(self.DATABASE or "")
+        return datasets.DatasetInfo(
+            description=" ".join([(self.__doc__ or "").split("\n")[0], *self.notes]),
+            features=datasets.Features(self.columns),
+            homepage=source.url if source else "",
+            license=source.licence if source else "",
+            citation=source.credit if source else "",
+        )
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        generators = []
+        for split, entries in self.entries.items():
+            size = -(-len(entries) // MAX_SHARDS)
+            shards = [(split, start, start + size) for start in range(0, len(entries), size)]
+            generators.append(datasets.SplitGenerator(split, gen_kwargs={"shards": shards}))
+        return generators
+
+    def _generate_tables(
+        self, shards: list[tuple[str, int, int]]
+    ) -> Iterator[tuple[Key, pa.Table]]:
+        for number, (split, start, stop) in enumerate(shards):
+            for index, table in enumerate(self.tables(self.entries[split][start:stop])):
+                yield Key(number, index), table
+
+    def tables(self, entries: Iterable[Any]) -> Iterator[pa.Table]:
+        batch, size = [], 0
+        for entry in entries:
+            for row in self.rows(entry):
+                batch.append(row)
+                size += row["signal"].nbytes
+                if size >= TABLE_BYTES or len(batch) == TABLE_ROWS:
+                    yield self._table(batch)
+                    batch, size = [], 0
+        if batch:
+            yield self._table(batch)
+
+    def _table(self, rows: list[dict[str, Any]]) -> pa.Table:
+        schema = self.info.features.arrow_schema
+        columns: dict[str, Any] = {name: [row[name] for row in rows] for name in schema.names}
+        return pa.table(columns | {"signal": _signal_column(columns["signal"])}, schema=schema)
+
+    def load(self, split: str | None = None, streaming: bool = False) -> Any:
         """A `DatasetDict`, or one split, with each row's signal as a NumPy array."""
-        builder = cls(**options)
+        if streaming:
+            return self.as_streaming_dataset(split).with_format("numpy")
         try:
-            builder.download_and_prepare()
+            self.download_and_prepare()
         except DatasetGenerationError as error:  # its own message names no cause
             raise error.__cause__ or error from None
-        dataset = builder.as_dataset(split)
+        dataset = self.as_dataset(split)
         return dataset.with_format("numpy", columns=["signal"], output_all_columns=True)
 
+    def export(self, folder: str | Path) -> Path:
+        """Write Parquet files and a card into a new folder, straight from the records."""
+        tables = {split: self.tables(entries) for split, entries in self.entries.items()}
+        return write_parquet(tables, self.info, Path(folder).expanduser())
+
     @classmethod
-    def main(cls, parser: argparse.ArgumentParser) -> None:
-        """Build the dataset with the parser's options, and describe it."""
+    def main(cls, **options: dict[str, Any]) -> None:
+        """Build or export the dataset. `options` are the arguments of each `add_argument`."""
+        parser = argparse.ArgumentParser(
+            description=cls.__doc__,
+            argument_default=argparse.SUPPRESS,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        if cls.DATABASE:
+            help = "default: download it from PhysioNet"
+            parser.add_argument("data_dir", nargs="?", default=None, help=help)
+        for name, arguments in options.items():
+            parser.add_argument(
+                name if name == "data_dir" else f"--{name}".replace("_", "-"), **arguments
+            )
+        parser.add_argument("--export", metavar="DIR", help="write Parquet and a card there")
+        chosen = vars(parser.parse_args())
+        folder = chosen.pop("export", None)
         try:
-            print(cls.load(**vars(parser.parse_args())))
+            builder = cls(**chosen)
+            print(builder.export(folder) if folder else builder.load())
         except (OSError, ValueError) as error:
             parser.exit(1, f"error: {error}\n")

@@ -1,17 +1,14 @@
 """Synthetic single-lead ECGs from McSharry's dynamical model, with random morphology."""
 
-import argparse
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-import datasets
 import numpy as np
 from scipy.signal import lfilter
 
 from modeling_ecg_mamba import Record
 
-from .builder import RECORD_FEATURES, ECGBuilder
+from .builder import ECGBuilder
 
 SAMPLING_RATE = 360
 SETTLING_SECONDS = 5
@@ -50,35 +47,26 @@ def synthetic_record(seed: int | list[int] = 0, seconds: float = 40) -> Record:
     return {"signal": signal, "sampling_rate": float(SAMPLING_RATE), "leads": ["ECG"]}
 
 
-@dataclass
-class SyntheticConfig(datasets.BuilderConfig):
-    seed: int = 0
-    seconds: float = 40
-    records: int | None = None  # in each split; by default the paper's 1,024, 256 and 256
-
-
 class Synthetic(ECGBuilder):
-    BUILDER_CONFIG_CLASS = SyntheticConfig
-    VERSION = datasets.Version("1.0.0")
+    """Synthetic single-lead ECGs from McSharry's dynamical model, with random morphology."""
 
-    def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(
-            description=__doc__, features=datasets.Features(RECORD_FEATURES)
-        )
+    def __init__(
+        self, seed: int = 0, seconds: float = 40, records: int | None = None, **options: Any
+    ) -> None:
+        self.seed, self.seconds = seed, seconds
+        entries = {
+            split: [(split, i) for i in range(records or size)]
+            for split, size in SPLIT_SIZES.items()
+        }
+        super().__init__(entries, {}, [], (seed, seconds, records), **options)
 
-    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        return [datasets.SplitGenerator(name, gen_kwargs={"split": name}) for name in SPLIT_SIZES]
-
-    def rows(self, split: str) -> Iterator[dict[str, Any]]:
-        for i in range(self.config.records or SPLIT_SIZES[split]):
-            seed = [self.config.seed, list(SPLIT_SIZES).index(split), i]
-            record = synthetic_record(seed, self.config.seconds)
-            yield {**record, "record_id": f"{split}-{i}", "patient_id": f"{split}-{i}"}
+    def rows(self, entry: tuple[str, int]) -> Iterator[dict[str, Any]]:
+        split, i = entry
+        record = synthetic_record([self.seed, list(SPLIT_SIZES).index(split), i], self.seconds)
+        yield {**record, "record_id": f"{split}-{i}", "patient_id": f"{split}-{i}"}
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--seconds", type=float, default=40)
-    parser.add_argument("--records", type=int, help="in each split")
-    Synthetic.main(parser)
+    Synthetic.main(
+        seed={"type": int}, seconds={"type": float}, records={"type": int, "help": "in each split"}
+    )

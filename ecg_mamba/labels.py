@@ -13,16 +13,26 @@ def list_classes(dataset: Any, column: str) -> list[str]:
     return [f"{column}/{name}" for name in names]
 
 
-def label_matrix(dataset: Any, groups: Sequence[Sequence[str]]) -> np.ndarray:
-    """(records, groups): 1 where a record has any class of the group."""
-    present: dict[str, np.ndarray] = {}
-    for column in {name.partition("/")[0] for group in groups for name in group}:
-        names = list_classes(dataset, column)
-        table = np.zeros((len(names), len(dataset)), bool)
+def _members(dataset: Any, column: str, count: int) -> np.ndarray:
+    table = np.zeros((count, len(dataset)), bool)
+    if column in dataset.features:
         for row, classes in enumerate(dataset.select_columns(column).with_format(None)[:][column]):
             table[classes, row] = True
-        present |= dict(zip(names, table, strict=True))
-    if unknown := [name for group in groups for name in group if name not in present]:
-        raise ValueError(f"The dataset has no class {', '.join(unknown)}.")
-    columns = [np.any([present[name] for name in group], axis=0) for group in groups]
-    return np.stack(columns, axis=1).astype(np.float32)
+    return table
+
+
+def label_matrix(dataset: Any, groups: Sequence[Sequence[str]]) -> np.ndarray:
+    """(records, groups): 1 where a record has any class of the group, and NaN where it may."""
+    present: dict[str, np.ndarray] = {}
+    unknown: dict[str, np.ndarray] = {}
+    for column in {name.partition("/")[0] for group in groups for name in group}:
+        names = list_classes(dataset, column)
+        present |= dict(zip(names, _members(dataset, column, len(names)), strict=True))
+        unknown |= dict(zip(names, _members(dataset, f"unknown_{column}", len(names)), strict=True))
+    if absent := [name for group in groups for name in group if name not in present]:
+        raise ValueError(f"The dataset has no class {', '.join(absent)}.")
+    has, may = (
+        np.stack([np.any([table[name] for name in group], axis=0) for group in groups], axis=1)
+        for table in (present, unknown)
+    )
+    return np.where(may & ~has, np.nan, has).astype(np.float32)

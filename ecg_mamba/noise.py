@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from datasets_scripts.builder import find_root
-from modeling_ecg_mamba import Record, read
+from modeling_ecg_mamba import Record
 from modeling_ecg_mamba.leads import DERIVED_LEADS, standard_lead
 from modeling_ecg_mamba.records import Signal, as_record
 from modeling_ecg_mamba.resampling import rate_ratio, resample
 
+from .loading import load_dataset
+
 SOURCE_RATE = 360.0
-NSTDB_RECORDS = {"wander": "bw", "muscle": "ma", "motion": "em"}
-SPLIT_MINUTES = {"train": (0, 15), "validation": (15, 22.5), "test": (22.5, 30)}
+SPLITS = ("train", "validation", "test")
 # Each source's SNR in dB, against the clean signal's power
 LEVELS = {
     "light": {"wander": 5.0, "muscle": 10.0, "motion": 15.0, "white": 25.0},
@@ -48,19 +48,17 @@ class Noise:
         self.sources = sources
 
     @classmethod
-    def from_nstdb(cls, data_dir: str | Path, split: str) -> Self:
+    def from_nstdb(cls, data_dir: str | Path | None, split: str) -> Self:
         """The first channel of NSTDB's noise records. No two splits share a sample."""
-        if split not in SPLIT_MINUTES:
-            raise ValueError(f"Unknown split {split!r}: choose from {', '.join(SPLIT_MINUTES)}.")
-        root = find_root(data_dir, "bw.hea")
-        start, stop = (round(minutes * 60 * SOURCE_RATE) for minutes in SPLIT_MINUTES[split])
-        signals = {kind: read(root / name)["signal"] for kind, name in NSTDB_RECORDS.items()}
-        return cls({kind: signal[0, start:stop] for kind, signal in signals.items()})
+        if split not in SPLITS:
+            raise ValueError(f"Unknown split {split!r}: choose from {', '.join(SPLITS)}.")
+        rows = load_dataset("nstdb", split, streaming=True, data_dir=data_dir)
+        return cls({str(row["kind"]): row["signal"][0] for row in rows})
 
     @classmethod
     def synthetic(cls, split: str) -> Self:
         """A stand-in for NSTDB that needs no download: steady Gaussian noise of like spectra."""
-        rng, sources = np.random.default_rng(list(SPLIT_MINUTES).index(split)), {}
+        rng, sources = np.random.default_rng(SPLITS.index(split)), {}
         band = np.digitize(np.fft.rfftfreq(2**17, 1 / SOURCE_RATE), BAND_EDGES)
         for kind, shares in BAND_SHARES.items():
             gains = np.pad(np.sqrt(shares / np.diff(BAND_EDGES)), 1)[band]

@@ -26,6 +26,7 @@ def private_dataset_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(datasets.config, "HF_DATASETS_CACHE", cache)
         patch.setenv("HF_DATASETS_CACHE", str(cache))
+        patch.setenv("ECG_MAMBA_PHYSIONET", "none://downloads-are-off")
         yield
 
 
