@@ -9,6 +9,8 @@ from modeling_ecg_mamba import (
     EncoderForMaskedSignalModeling,
     EncoderForSequenceClassification,
     EncoderModel,
+    LeadSpecificConfig,
+    LeadSpecificModel,
     Record,
     UNetConfig,
     UNetMambaConfig,
@@ -18,11 +20,13 @@ from modeling_ecg_mamba import (
 )
 
 from .collator import ECGCollator
-from .loading import load_dataset
+from .loading import export_dataset, load_dataset
+from .publishing import publish
 from .registry import checkpoint, pipeline
+from .trainer_metrics import trainer_metrics
 from .writing import write
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DRNetConfig",
@@ -34,14 +38,19 @@ __all__ = [
     "EncoderForMaskedSignalModeling",
     "EncoderForSequenceClassification",
     "EncoderModel",
+    "LeadSpecificConfig",
+    "LeadSpecificModel",
     "Record",
     "UNetConfig",
     "UNetMambaConfig",
     "UNetMambaModel",
     "UNetModel",
     "checkpoint",
+    "export_dataset",
     "load_dataset",
     "pipeline",
+    "publish",
     "read",
+    "trainer_metrics",
     "write",
 ]

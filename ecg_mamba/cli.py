@@ -1,6 +1,7 @@
 """The `ecg-mamba` command."""
 
 import argparse
+import itertools
 import re
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ import transformers
 from . import __version__
 from .allocator import keep_freed_memory
 from .denoise_files import denoise_file
+from .processes import Processes
+from .publishing import publish
 from .registry import pipeline
 
 
@@ -43,35 +46,48 @@ def _demo(options: argparse.Namespace) -> int:
 
 
 def _denoise(options: argparse.Namespace) -> int:
-    denoiser = pipeline("ecg-denoising", options.model, device=options.device)
+    processes = Processes(options.device)
+    denoiser = pipeline("ecg-denoising", options.model, device=processes.device)
     plot_start = 0 if options.plot and options.plot_start is None else options.plot_start
     reading, status = _reading(options), 0
-    for path in options.inputs:
+    # Inputs of one name go to one process, which then sees that their results would collide.
+    names = [Path(path).name.split(".")[0].casefold() for path in options.inputs]
+    mine = set(processes.share(list(dict.fromkeys(names))))
+    for path in itertools.compress(options.inputs, map(mine.__contains__, names)):
         try:
             print(*denoise_file(denoiser, path, options.output, plot_start, **reading), sep="\n")
         except (OSError, ValueError) as error:
             status = _report(error)
-    return status
+    return max(processes.gather(status))  # a launcher stops the others when one exits with 1
 
 
 def _score(options: argparse.Namespace) -> int:
-    from .score_files import score_files
+    import pandas as pd
+
+    from .score_files import list_records, score_files
     from .tables import table_path, write_table
 
     path = options.output and table_path(options.output, options.table)
-    failures: list[int] = []
-    table = score_files(
-        pipeline(options.task, options.model, device=options.device),
-        options.inputs,
-        options.segment_seconds,
-        lambda error: failures.append(_report(error)),
-        **_reading(options),
-    )
-    if len(table):
-        write_table(table, path)
+    processes, failures = Processes(options.device), [0]
+
+    def fail(error: Exception) -> None:
+        failures.append(_report(error))
+
+    paths = processes.share(list_records(options.inputs, fail))
+    scorer = pipeline(options.task, options.model, device=processes.device)
+    table = score_files(scorer, paths, options.segment_seconds, fail, **_reading(options))
+    tables = [each for each in processes.gather(table) if len(each)]
+    if tables and processes.index == 0:
+        write_table(pd.concat(tables), path)
         if path:
             print(path)
-    return 1 if failures else 0
+    return max(processes.gather(max(failures)))
+
+
+def _publish(options: argparse.Namespace) -> int:
+    commit = publish(options.model, options.repo, private=options.private or None)
+    print(commit.repo_url)
+    return 0
 
 
 def _train(options: argparse.Namespace) -> int:
@@ -135,9 +151,17 @@ def _parser() -> argparse.ArgumentParser:
 
     train = commands.add_parser("train", help="run a recipe, or resume it")
     train.add_argument("recipe", type=Path, metavar="RECIPE")
-    train.add_argument("--data-dir", metavar="DIR", help="a folder that holds the databases")
+    train.add_argument(
+        "--data-dir", metavar="DIR", help="a folder of the databases; default: download"
+    )
     train.add_argument("-o", "--output", metavar="DIR", help="default: runs/<the recipe's name>")
     train.set_defaults(run=_train)
+
+    upload = commands.add_parser("publish", help="upload a model to the Hugging Face Hub")
+    upload.add_argument("model", metavar="MODEL", help="a folder, or a shipped model's name")
+    upload.add_argument("repo", metavar="REPO", help="such as name/model")
+    upload.add_argument("--private", action="store_true", help="if the repo is new")
+    upload.set_defaults(run=_publish)
     return parser
 
 

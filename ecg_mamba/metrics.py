@@ -15,11 +15,12 @@ def snr(clean: np.ndarray, estimate: np.ndarray) -> np.ndarray:
 
 
 def auroc(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The AUROC of each column of (records, labels), or NaN where all records are alike."""
+    """The AUROC of each column of (records, labels), without NaN labels. NaN if all are alike."""
     # From ranks: scikit-learn's checks would take minutes over a bootstrap.
-    positives = labels.sum(0, dtype=np.float64)
-    wins = (rankdata(scores, axis=0) * labels).sum(0) - positives * (positives + 1) / 2
-    pairs = positives * (len(labels) - positives)
+    known, labels = labels == labels, labels == 1
+    positives, ranks = labels.sum(0), rankdata(np.where(known, scores, np.inf), axis=0)
+    wins = (ranks * labels).sum(0) - positives * (positives + 1) / 2
+    pairs = positives * (known.sum(0) - positives)
     return wins / np.where(pairs > 0, pairs, np.nan)
 
 

@@ -18,10 +18,11 @@ import modeling_ecg_mamba as models
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
 MODELS: dict[Any, Any] = {
-    models.UNetConfig: (models.UNetModel, models.DenoisingFeatureExtractor),
-    models.UNetMambaConfig: (models.UNetMambaModel, models.DenoisingFeatureExtractor),
-    models.DRNetConfig: (models.DRNetModel, models.DenoisingFeatureExtractor),
-    models.EncoderConfig: (models.EncoderModel, models.EncoderFeatureExtractor),
+    models.UNetConfig: models.UNetModel,
+    models.UNetMambaConfig: models.UNetMambaModel,
+    models.DRNetConfig: models.DRNetModel,
+    models.LeadSpecificConfig: models.LeadSpecificModel,
+    models.EncoderConfig: models.EncoderModel,
 }
 TASKS: dict[str, Any] = {  # the pipeline, its Auto class and its default checkpoint
     "ecg-denoising": (models.DenoisingPipeline, AutoModel, "dr-net-mamba"),
@@ -33,10 +34,10 @@ TASKS: dict[str, Any] = {  # the pipeline, its Auto class and its default checkp
     "ecg-feature-extraction": (models.EmbeddingPipeline, AutoModel, "encoder"),
 }
 
-for config_class, (model_class, extractor_class) in MODELS.items():
+for config_class, model_class in MODELS.items():
     AutoConfig.register(config_class.model_type, config_class)
     AutoModel.register(config_class, model_class)
-    AutoFeatureExtractor.register(config_class, extractor_class)
+    AutoFeatureExtractor.register(config_class, model_class.feature_extractor_class)
 AutoModelForPreTraining.register(models.EncoderConfig, models.EncoderForMaskedSignalModeling)
 AutoModelForSequenceClassification.register(
     models.EncoderConfig, models.EncoderForSequenceClassification
@@ -74,9 +75,5 @@ def pipeline(task: str, model: Any = None, **options: Any) -> Any:
     elif isinstance(model, str | os.PathLike):
         model = locate(model)
     elif "feature_extractor" not in options:
-        if not model.name_or_path:
-            raise ValueError("This model comes from no checkpoint: pass feature_extractor=.")
-        options["feature_extractor"] = AutoFeatureExtractor.from_pretrained(model.name_or_path)
-    # Naming the class spares a saved pipeline's config from asking for trust_remote_code.
-    options.setdefault("pipeline_class", TASKS[task][0])
+        options["feature_extractor"] = model.get_feature_extractor()
     return transformers.pipeline(task, model=model, **options)

@@ -12,22 +12,14 @@ from modeling_ecg_mamba.reading import find_records, read
 LONG_SECONDS, SEGMENT_SECONDS = 60, 10  # a longer record is also classified over time
 
 
-def _jobs(
-    pipeline: Any,
-    inputs: Iterable[str],
-    segment_seconds: float | None,
-    on_error: Callable[[Exception], Any],
-    reading: dict[str, Any],
-) -> Iterator[Any]:
+def list_records(inputs: Iterable[str], on_error: Callable[[Exception], Any]) -> list[str]:
+    """The inputs, with each folder's records in its place."""
+    paths: list[str] = []
     for given in inputs:
-        paths = find_records(given) if Path(given).is_dir() else [given]
-        if not paths:
+        if not (found := find_records(given) if Path(given).is_dir() else [given]):
             on_error(FileNotFoundError(f"There is no WFDB record in or below {given}."))
-        for path in paths:
-            try:
-                yield _job(pipeline, str(path), segment_seconds, reading)
-            except (OSError, ValueError) as error:
-                on_error(error)
+        paths.extend(map(str, found))
+    return paths
 
 
 def _job(pipeline: Any, path: str, segment_seconds: float | None, reading: dict[str, Any]) -> Any:
@@ -45,7 +37,7 @@ def _job(pipeline: Any, path: str, segment_seconds: float | None, reading: dict[
 
 def score_files(
     pipeline: Any,
-    inputs: Iterable[str],
+    paths: Iterable[str],
     segment_seconds: float | None,
     on_error: Callable[[Exception], Any],
     **reading: Any,
@@ -56,8 +48,16 @@ def score_files(
         columns = [config.id2label[i] for i in range(config.num_labels)]
     else:
         columns = [f"e{i}" for i in range(config.embedding_size)]
+
+    def jobs() -> Iterator[Any]:
+        for path in paths:
+            try:
+                yield _job(pipeline, path, segment_seconds, reading)
+            except (OSError, ValueError) as error:
+                on_error(error)
+
     spans, values = [], []
-    for job in pipeline.run_jobs(_jobs(pipeline, inputs, segment_seconds, on_error, reading)):
+    for job in pipeline.run_jobs(jobs()):
         result = pipeline.postprocess(job)
         result = result if job.segment_seconds else {pipeline.key: result, "segments": []}
         whole: dict[str, Any] = result | {"start": 0.0, "end": job.seconds}

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
@@ -23,11 +22,15 @@ from .recipe import Stage
 PROBE_PENALTIES = (0.001, 0.003, 0.01, 0.03)  # scikit-learn's C, on standardised embeddings
 
 
+def _fit(regression: Any, features: np.ndarray, truth: np.ndarray) -> Any:
+    known = ~np.isnan(truth)
+    return regression.fit(features[known], truth[known])
+
+
 class EncoderWithAuxiliaryLabels(EncoderForSequenceClassification):
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         # Summed over labels, so that each auxiliary one adds to the task and dilutes none.
-        losses = F.binary_cross_entropy_with_logits(logits, labels, reduction="none")
-        return losses.sum(1).mean()
+        return super().loss(logits, labels) * labels.shape[1]
 
 
 class Classification(EncoderTask):
@@ -37,7 +40,7 @@ class Classification(EncoderTask):
     arguments = EncoderTask.arguments | {"metric_for_best_model": "auroc"}
 
     def make_targets(self) -> dict[str, Any]:
-        data, self.metrics = self.recipe.data, self._auroc
+        data = self.recipe.data
         if not data.labels:
             raise ValueError(f"The task {self.recipe.task} needs data.labels.")
         groups = list(data.labels.values())
@@ -45,6 +48,9 @@ class Classification(EncoderTask):
             groups += [[name] for name in list_classes(self.splits["train"], column)]
         self.config.num_labels, self.config.problem_type = len(groups), MULTI_LABEL
         return {name: label_matrix(split, groups) for name, split in self.splits.items()}
+
+    def metrics(self, model: Any) -> Any:
+        return self._auroc
 
     def _auroc(self, prediction: EvalPrediction) -> dict[str, float]:
         count = len(self.recipe.data.labels)
@@ -58,7 +64,7 @@ class Classification(EncoderTask):
     def model(self, stage: Stage | None, previous: Any) -> Any:
         model = super().model(stage, previous)
         if previous is None:
-            shares = self.targets["train"].mean(0).clip(1e-4, 1 - 1e-4)
+            shares = np.nan_to_num(np.nanmean(self.targets["train"], 0)).clip(1e-4, 1 - 1e-4)
             model.classifier.bias.copy_(torch.from_numpy(logit(shares)))
         return model
 
@@ -83,9 +89,10 @@ class Classification(EncoderTask):
         logits = self._embed(model, "validation") @ weight.T + bias
         slopes, shifts = np.ones(count), np.zeros(count)
         for i, truth in enumerate(self.targets["validation"].T[:count]):
-            if 0 < truth.sum() < len(truth):  # Platt scaling
-                fit = LogisticRegression(C=100).fit(logits[:, [i]], truth)
+            if (truth == 0).any() and (truth == 1).any():  # Platt scaling
+                fit = _fit(LogisticRegression(C=100), logits[:, [i]], truth)
                 slopes[i], shifts[i] = fit.coef_[0, 0], fit.intercept_[0]
+        self.figures = self._auroc(EvalPrediction(logits * slopes, self.targets["validation"]))
         return self._with_head(model, slopes[:, None] * weight, slopes * bias + shifts)
 
 
@@ -100,9 +107,10 @@ class Probe(Classification):
         fits = [LogisticRegression(max_iter=300, warm_start=True) for _ in range(count)]
         for penalty in PROBE_PENALTIES:
             for fit, truth in zip(fits, self.targets["train"].T, strict=False):
-                fit.set_params(C=penalty).fit(standard, truth)
+                _fit(fit.set_params(C=penalty), standard, truth)
             weight = np.concatenate([fit.coef_ for fit in fits]) / spread
             bias = np.concatenate([fit.intercept_ for fit in fits]) - weight @ mean
-            score = np.nanmean(auroc(self.targets["validation"][:, :count], validation @ weight.T))
-            heads.append((score, weight, bias))
-        return self._with_head(model, *max(heads, key=lambda head: head[0])[1:])
+            figures = self._auroc(EvalPrediction(validation @ weight.T, self.targets["validation"]))
+            heads.append((figures, weight, bias))
+        self.figures, weight, bias = max(heads, key=lambda head: head[0]["auroc"])
+        return self._with_head(model, weight, bias)

@@ -1,27 +1,31 @@
 """The denoising task."""
 
+import copy
 import dataclasses
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from transformers import AutoConfig, AutoModel, EvalPrediction
+from transformers import AutoConfig, AutoModel
 
-from modeling_ecg_mamba import DenoisingFeatureExtractor, DRNetConfig, DRNetModel
+from modeling_ecg_mamba import (
+    DenoisingFeatureExtractor,
+    DRNetConfig,
+    DRNetModel,
+    LeadSpecificConfig,
+    LeadSpecificModel,
+)
 
-from ..metrics import snr
 from ..noise import Noise
 from ..registry import locate
+from ..trainer_metrics import trainer_metrics
 from .denoising_examples import DenoisingExamples
 from .recipe import Augmentation, Recipe, Stage
 from .task import Task, check_fields
 
 
-def snr_metric(prediction: EvalPrediction) -> dict[str, float]:
-    # Trainer pads rows of unequal length with -100.
-    clean = np.where(prediction.label_ids == -100, np.nan, prediction.label_ids)
-    scored = np.nansum(np.abs(clean), axis=1) > 0
-    return {"snr": float(snr(clean[scored], np.asarray(prediction.predictions)[scored]).mean())}
+def _is_lead_specific(stage: Stage) -> bool:
+    return stage.model.get("model_type") == LeadSpecificConfig.model_type
 
 
 class Denoising(Task):
@@ -37,10 +41,15 @@ class Denoising(Task):
         first = recipe.stages[0].model.get("model_type")
         if first == DRNetConfig.model_type and not recipe.start_from:
             raise ValueError("A DR-net stage must follow the stage that trains its first stage.")
-        data, self.metrics = recipe.data, snr_metric
-        self.sources, count = self._sources("train"), data.validation_examples
-        plain = dataclasses.replace(data, augmentation=Augmentation())
-        self.validation = DenoisingExamples(*self._sources("validation"), plain, count, [0])
+        if any(map(_is_lead_specific, recipe.stages[:-1])):
+            raise ValueError("A lead-specific stage must be the last.")
+        self.sources = {split: self._sources(split) for split in ("train", "validation")}
+        self._prepare()
+
+    def _prepare(self) -> None:
+        recipe, count = self.recipe, self.recipe.data.validation_examples
+        plain = dataclasses.replace(recipe.data, augmentation=Augmentation())
+        self.validation = DenoisingExamples(*self.sources["validation"], plain, count, [0])
         options = dict(recipe.feature_extractor)
         if options.get("scale") == "iqr":
             clean = [row["labels"][0] for row in self.examples(count, 1, [1, recipe.seed])]
@@ -53,18 +62,42 @@ class Denoising(Task):
 
     def _sources(self, split: str) -> tuple[Any, Noise]:
         real = self.recipe.data.noise_source == "nstdb"
-        noise = Noise.from_nstdb(self.root(), split) if real else Noise.synthetic(split)
+        noise = Noise.from_nstdb(self.data_dir, split) if real else Noise.synthetic(split)
         return self.records(split).select_columns(["signal", "sampling_rate", "leads"]), noise
 
     def examples(self, steps: int, per_step: int, seed: list[int]) -> Any:
-        return DenoisingExamples(*self.sources, self.recipe.data, steps * per_step, seed)
+        return DenoisingExamples(*self.sources["train"], self.recipe.data, steps * per_step, seed)
 
     def model(self, stage: Stage, previous: Any) -> Any:
         if previous is None and self.recipe.start_from:
             previous = AutoModel.from_pretrained(locate(self.recipe.start_from))
-        if not (fields := dict(stage.model)):
-            return previous
+        fields = dict(stage.model.get("member", {}) if _is_lead_specific(stage) else stage.model)
+        if not fields:
+            if previous is None:
+                raise ValueError("A first lead-specific stage needs model.member, or start_from.")
+            return copy.deepcopy(previous)
         model_type = fields.pop("model_type")
         if model_type == DRNetConfig.model_type:
             return DRNetModel.from_first_stage(previous, **fields)
         return AutoModel.from_config(AutoConfig.for_model(model_type, **fields))
+
+    def metrics(self, model: Any) -> Any:
+        return trainer_metrics(model)
+
+    def parts(self, stage: Stage) -> dict[str, Task]:
+        if not _is_lead_specific(stage):
+            return {"": self}
+        parts, leads = {}, stage.model.get("leads") or LeadSpecificConfig().leads
+        for lead in leads:
+            parts[lead] = part = copy.copy(self)
+            data = dataclasses.replace(self.recipe.data, leads=[lead])
+            part.recipe = dataclasses.replace(self.recipe, data=data)
+            part._prepare()
+        self.extractor = copy.copy(self.extractor)
+        self.extractor.leads = leads
+        if self.extractor.scale:
+            self.extractor.scale = [part.extractor.scale for part in parts.values()]
+        return {**parts}
+
+    def combine(self, models: dict[str, Any]) -> Any:
+        return models[""] if "" in models else LeadSpecificModel.from_members(models)

@@ -82,6 +82,8 @@ class Stage:
             raise ValueError(f"optimizer must be adam or soap, not {self.optimizer!r}")
         if "max_steps" not in self.training:
             raise ValueError("each stage needs training.max_steps")
+        if self.training.get("push_to_hub"):  # Trainer's would upload local paths too
+            raise ValueError("push_to_hub goes at the top of a recipe, with a repo's id")
 
 
 @dataclass
@@ -92,6 +94,8 @@ class Recipe:
     start_from: str | None = None
     feature_extractor: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
+    push_to_hub: str | None = None  # a repo's id
+    private: bool | None = None
 
     def __post_init__(self) -> None:
         if self.task not in TASKS:
@@ -99,6 +103,8 @@ class Recipe:
         if isinstance(self.data, dict):
             self.data = (Data if self.task == "denoising" else EncoderData)(**self.data)
         self.stages = [Stage(**each) if isinstance(each, dict) else each for each in self.stages]
+        if not isinstance(self.push_to_hub, str | None):
+            raise ValueError("push_to_hub must be a repo's id, such as name/model")
         if self.task == "probe":
             if self.stages or not self.start_from:
                 raise ValueError("a probe needs start_from, and has no stages")

@@ -5,13 +5,15 @@ import json
 from pathlib import Path
 from typing import Any
 
-from transformers import EarlyStoppingCallback, TrainingArguments, set_seed
+from transformers import AutoModel, EarlyStoppingCallback, TrainingArguments, set_seed
 
 from ..collator import ECGCollator
+from ..registry import locate
 from .classification import Classification, Probe
 from .denoising import Denoising
 from .pretraining import BeatCodes, MaskedSignal
 from .recipe import Recipe, Stage
+from .run_card import run_card
 from .soap import SOAP
 from .task import Task, check_fields
 from .trainer import ECGTrainer, precision_arguments
@@ -53,7 +55,8 @@ def _last_whole_checkpoint(folder: Path) -> str | None:
 
 def _same(noted: dict[str, Any], wanted: dict[str, Any]) -> bool:
     try:
-        return Recipe(**noted) == Recipe(**wanted)  # with defaults for the fields that one lacks
+        hub: Any = {"push_to_hub": None, "private": None}  # may be added to a finished run
+        return Recipe(**noted | hub) == Recipe(**wanted | hub)  # with defaults for absent fields
     except (TypeError, ValueError):
         return False
 
@@ -72,6 +75,8 @@ def _claim(output: Path, recipe: Recipe, main_process: bool) -> None:
 
 def _run_stage(task: Task, number: int, previous: Any, folder: Path) -> Any:
     recipe, stage = task.recipe, task.recipe.stages[number - 1]
+    if (folder / "train_results.json").exists():
+        return task.model_class.from_pretrained(folder)
     set_seed(recipe.seed + number)
     model, arguments = task.model(stage, previous), _arguments(task, stage, folder)
     per_step = arguments.train_batch_size * arguments.gradient_accumulation_steps
@@ -84,18 +89,41 @@ def _run_stage(task: Task, number: int, previous: Any, folder: Path) -> Any:
         ),
         eval_dataset=task.validation,
         processing_class=task.extractor,
-        compute_metrics=task.metrics,
+        compute_metrics=task.metrics(model),
         callbacks=[EarlyStoppingCallback(stage.patience)] if stage.patience else None,
         optimizer_cls_and_kwargs=(
             (SOAP, {"lr": arguments.learning_rate}) if stage.optimizer == "soap" else None
         ),
     )
+    set_seed(arguments.seed + arguments.process_index)  # or all would draw the same masks
     result = trainer.train(_last_whole_checkpoint(folder))
     trainer.save_model()
     trainer.save_state()
     trainer.save_metrics("train", result.metrics, combined=False)  # last: it marks the end
     trainer.accelerator.wait_for_everyone()
     return trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
+
+
+def _kept_figures(folder: Path, part: str) -> dict[str, float]:
+    """The validation figures of the checkpoint that a run kept."""
+    state = json.loads((folder / "trainer_state.json").read_text())
+    step = state["best_global_step"] or state["global_step"]
+    return {
+        f"{name.removeprefix('eval_')} {part}".strip(): value
+        for entry in state["log_history"]
+        for name, value in entry.items()
+        if entry["step"] == step and name in ("eval_loss", "eval_snr")
+    }
+
+
+def _save(task: Task, model: Any, folder: Path) -> None:
+    recipe, model = task.recipe, task.finish(model)
+    start = recipe.start_from and AutoModel.from_pretrained(locate(recipe.start_from))
+    model.feature_extractor = task.extractor
+    model.card = run_card(model, recipe, task.figures, start.card if start else None)
+    model.save_pretrained(folder)
+    if recipe.push_to_hub:
+        model.push_to_hub(recipe.push_to_hub, private=recipe.private)
 
 
 def train(
@@ -110,13 +138,14 @@ def train(
         task = TASKS[recipe.task](recipe, None if data_dir is None else Path(data_dir))
         _claim(output, recipe, process.should_save)
     model = None
-    for number in range(1, len(recipe.stages) + 1):
-        folder = output / f"stage-{number}"
-        if (folder / "train_results.json").exists():
-            model = task.model_class.from_pretrained(folder)
-        else:
-            model = _run_stage(task, number, model, folder)
+    for number, stage in enumerate(recipe.stages, 1):
+        models, task.figures = {}, {}
+        for name, part in task.parts(stage).items():
+            folder = output / f"stage-{number}" / name
+            models[name] = _run_stage(part, number, model, folder)
+            if process.should_save:
+                task.figures |= _kept_figures(folder, name)
+        model = task.combine(models)
     if process.should_save:
-        task.finish(model).save_pretrained(output / "model")
-        task.extractor.save_pretrained(output / "model")
+        _save(task, model, output / "model")
     return output / "model"

@@ -23,21 +23,16 @@ class Task:
     arguments: dict[str, Any]  # its defaults for TrainingArguments
     extractor: Any
     validation: Any
-    metrics: Callable[[EvalPrediction], dict[str, float]] | None = None
 
     def __init__(self, recipe: Recipe, data_dir: Path | None) -> None:
         self.recipe, self.data_dir = recipe, data_dir
+        self.figures: dict[str, float] = {}  # on the validation split, for the card
 
     def records(self, split: str) -> Any:
         data = self.recipe.data
         if data.dataset == "synthetic":
             return load_dataset(data.dataset, split, **data.options)
-        return load_dataset(data.dataset, split, data_dir=self.root(), **data.options)
-
-    def root(self) -> Path:
-        if self.data_dir is None:
-            raise ValueError("This recipe needs --data-dir, a folder that holds its databases.")
-        return self.data_dir
+        return load_dataset(data.dataset, split, data_dir=self.data_dir, **data.options)
 
     def examples(self, steps: int, per_step: int, seed: list[int]) -> Any:
         """All of a stage's training rows."""
@@ -46,6 +41,17 @@ class Task:
     def model(self, stage: Stage, previous: Any) -> Any:
         """The model that a stage starts with, given the stage before it, if any."""
         raise NotImplementedError
+
+    def metrics(self, model: Any) -> Callable[[EvalPrediction], dict[str, float]] | None:
+        return None
+
+    def parts(self, stage: Stage) -> dict[str, "Task"]:
+        """The separate runs of a stage, by the name of their subfolder."""
+        return {"": self}
+
+    def combine(self, models: dict[str, Any]) -> Any:
+        """One model from those of a stage's parts."""
+        return models[""]
 
     def finish(self, model: Any) -> Any:
         """The model to save, given that of the last stage."""
