@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.utils import httpx
 
 from . import __version__
 from .allocator import keep_freed_memory
@@ -173,5 +174,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return options.run(options)
     except (OSError, ValueError) as error:
         return _report(error)
+    except httpx.TransportError as error:
+        return _report(OSError(f"The Hub could not be reached: {error}"))
     except KeyboardInterrupt:
         return 130

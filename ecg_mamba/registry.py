@@ -1,6 +1,7 @@
 """The shipped checkpoints, and the registration of models and tasks with transformers."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,11 @@ def checkpoint(name: str) -> str:
 def locate(model: str | os.PathLike[str]) -> str:
     """What `from_pretrained` needs, for a shipped model's name, a folder or a Hub id."""
     shipped = isinstance(model, str) and model in _shipped() and not os.path.isdir(model)
-    return checkpoint(str(model)) if shipped else os.fspath(model)
+    location = checkpoint(str(model)) if shipped else os.path.expanduser(model)
+    could_be_hub_id = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", location)
+    if not could_be_hub_id and not os.path.isdir(location):
+        raise FileNotFoundError(f"There is no folder {location}.")
+    return location
 
 
 def pipeline(task: str, model: Any = None, **options: Any) -> Any:

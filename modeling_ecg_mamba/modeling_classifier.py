@@ -1,7 +1,8 @@
 """Classification and regression: a linear layer on the encoder's mean over time."""
 
-from typing import Final
+from typing import Any, Final
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers.modeling_outputs import SequenceClassifierOutput
@@ -16,12 +17,31 @@ REGRESSION: Final = "regression"
 
 class EncoderForSequenceClassification(EncoderPreTrainedModel):
     task = "ecg-classification"
+    _random_response: Tensor | None = None  # of a head that the checkpoint did not hold
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__(config)
         self.encoder = EncoderModel(config)
         self.classifier = nn.Linear(config.embedding_size, len(config.id2label or {}))
         self.post_init()
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+        model, info = super().from_pretrained(*args, output_loading_info=True, **kwargs)
+        new = [*info["missing_keys"], *(each[0] for each in info["mismatched_keys"])]
+        if "classifier.weight" in new:
+            model._random_response = model._response()
+        return (model, info) if output_loading_info else model
+
+    @torch.no_grad()
+    def _response(self) -> Tensor:
+        ones = torch.ones(self.config.embedding_size, dtype=self.dtype, device=self.device)
+        return self.classifier(ones).float().cpu()
+
+    def head_is_random(self) -> bool:
+        """Whether loading gave this model a new head, which has not changed since."""
+        start = self._random_response
+        return start is not None and torch.allclose(start, self._response(), atol=1e-6)
 
     def initialize_weights(self) -> None:
         super().initialize_weights()

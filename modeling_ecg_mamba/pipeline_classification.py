@@ -23,9 +23,7 @@ class ClassificationPipeline(EncoderPipeline):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        trained_as = self.model.config.architectures or [type(self.model).__name__]
-        untrained = self.model.config.problem_type is None and "Classification" not in trained_as[0]
-        if untrained or not hasattr(self.model, "classifier"):  # its scores would be random
+        if not hasattr(self.model, "classifier") or self.model.head_is_random():
             raise ValueError("This model has no trained classification head: fine-tune it first.")
 
     @torch.no_grad()

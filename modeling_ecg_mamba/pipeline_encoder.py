@@ -151,9 +151,11 @@ class EncoderPipeline(ECGPipeline):
         if (first := next(records, None)) is None:
             return
         size, state = self._segment_steps(seconds, first["sampling_rate"]), None
+        unit_is_known = False
         parts = self.feature_extractor.stream(chain([first], records))
         for number, leads in enumerate(_regroup(parts, size)):
-            check_millivolts(leads.signal, self.model.config.sampling_rate)
+            if not unit_is_known:  # later, a nearly flat stretch is a lead that has come off
+                unit_is_known = check_millivolts(leads.signal, self.model.config.sampling_rate)
             totals, counts, state = self._sums([leads], None, state)
             whole = leads.signal.shape[1] >= round((number + 1) * size) - round(number * size)
             end = number + (1 if whole else leads.signal.shape[1] / size)

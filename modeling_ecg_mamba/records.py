@@ -83,8 +83,8 @@ def as_record(
     return {"signal": signal, "sampling_rate": check_rate(sampling_rate), "leads": names}
 
 
-def check_millivolts(signal: Signal, sampling_rate: float) -> None:
-    """Refuse a signal whose size shows that it is in another unit. Flat leads show nothing."""
+def check_millivolts(signal: Signal, sampling_rate: float) -> bool:
+    """Refuse a signal whose size shows another unit. False for a flat one, which shows nothing."""
     size = min(round(2 * sampling_rate), signal.shape[1])
     stretches = signal[:, : signal.shape[1] // size * size].reshape(len(signal), -1, size)
     ranges = np.fmax.reduce(stretches, axis=2) - np.fmin.reduce(stretches, axis=2)
@@ -96,3 +96,4 @@ def check_millivolts(signal: Signal, sampling_rate: float) -> None:
             f"The signal's typical range is {typical[len(typical) // 2]:.3g}, which is no ECG in "
             "mV: check its unit."
         )
+    return len(typical) > 0

@@ -168,8 +168,7 @@ def test_only_a_forward_model_streams_and_only_one_kind_of_chunk(classifier):
 
 
 def test_a_model_that_does_not_suit_the_task_is_refused(classifier, tmp_path):
-    ecg_mamba.EncoderModel(EncoderConfig(**SMALL)).save_pretrained(tmp_path)
-    EncoderFeatureExtractor().save_pretrained(tmp_path)
+    classifier.model.encoder.save_pretrained(tmp_path)
     with pytest.raises(ValueError, match="no trained classification head"):
         ecg_mamba.pipeline("ecg-classification", tmp_path)
     with pytest.raises(ValueError, match="needs a denoiser"):
@@ -218,3 +217,10 @@ def test_half_an_hour_of_twelve_leads_fits_in_290_mb(repository):
     for model in (["classifier"], ["paper", "--blocks", "1"]):
         output = subprocess.check_output([sys.executable, script, *model], text=True)
         assert json.loads(output)["megabytes"] <= 290
+
+
+def test_a_stream_refuses_a_wrong_unit_but_outlasts_a_lead_that_comes_off():
+    faint = record() | {"signal": record()["signal"] / 1000}
+    assert len(list(build().stream([record(), record(), faint, faint]))) == 4
+    with pytest.raises(ValueError, match="unit"):
+        list(build().stream([faint, faint]))

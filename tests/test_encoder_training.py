@@ -14,6 +14,7 @@ from ecg_mamba.training.beat_codes import BEAT, describe
 from ecg_mamba.training.crops import Crops
 from ecg_mamba.training.recipe import EncoderAugmentation, Recipe
 from ecg_mamba.training.run import train
+from ecg_mamba.training.trainer import ECGTrainer
 from modeling_ecg_mamba.leads import STANDARD_LEADS
 
 MODEL = {"model_type": "ecg_encoder", "sampling_rate": 100, "hidden_size": 16, "residual": True}
@@ -111,3 +112,32 @@ def test_auroc_is_scikit_learns_even_with_ties():
     rng = np.random.default_rng(0)
     labels, scores = rng.random((200, 4)) < 0.3, rng.integers(10, size=(200, 4))
     np.testing.assert_allclose(auroc(labels, scores), roc_auc_score(labels, scores, average=None))
+
+
+def test_a_dead_lead_does_not_stop_training(splits):
+    dead = (
+        splits["train"].take(8).map(lambda row: {"signal": row["signal"] * ([[1e-3]] + [[1]] * 11)})
+    )
+    crops = Crops(dead, None, EncoderAugmentation(lead_subset=1), np.full(16, 2), [0])
+    assert len(ecg_mamba.EncoderFeatureExtractor(100)(list(crops))["input_values"]) == 16
+
+
+def test_interrupted_pretraining_resumes_to_the_same_weights(splits, tmp_path, monkeypatch):
+    monkeypatch.setattr(task, "load_dataset", lambda name, split, **options: splits[split])
+    training = {"max_steps": 6, "per_device_train_batch_size": 2, "eval_steps": 2}
+    data = {"dataset": "synthetic", "seconds": [2, 3], "augmentation": {"noise": 0.5}}
+    recipe = Recipe(data, [{"model": MODEL, "training": training}], "masked-signal")
+    expected, original = train(recipe, tmp_path / "whole"), ECGTrainer.training_step
+
+    def fail_at_step_3(trainer, *arguments):
+        if trainer.state.global_step == 3:
+            raise KeyboardInterrupt
+        return original(trainer, *arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ECGTrainer, "training_step", fail_at_step_3)
+        train(recipe, tmp_path / "cut")
+    found = train(recipe, tmp_path / "cut")
+    torch.testing.assert_close(
+        *(load_file(each / "model.safetensors") for each in (found, expected))
+    )

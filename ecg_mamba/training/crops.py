@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from torch.utils.data import Dataset
 
 from modeling_ecg_mamba.leads import INDEPENDENT_LEADS, STANDARD_LEADS, standard_lead
-from modeling_ecg_mamba.records import Signal
+from modeling_ecg_mamba.records import Signal, check_millivolts
 
 from .recipe import EncoderAugmentation
 
@@ -71,6 +71,10 @@ class Crops(Dataset[dict[str, Any]]):
             signal += _noise(signal.shape, rate, rng)
         if rng.random() < shares.gaps:
             _cut_gaps(signal, rng)
+        try:
+            check_millivolts(signal, rate)
+        except ValueError:  # a dead lead or stretch: only the whole record can show a wrong unit
+            return record
         return record | {"signal": signal, "leads": [record["leads"][row] for row in rows]}
 
 

@@ -39,6 +39,7 @@ class EncoderTask(Task):
             training = training.select(np.flatnonzero(rank[owner] < data.share * len(patients)))
         if data.validation_examples and data.validation_examples < len(validation):
             validation = validation.select(range(data.validation_examples))
+        self.extractor(training[0])  # refuses unknown leads and wrong units before any work
         self.splits = {"train": training, "validation": validation}
         self.targets = self.make_targets()
         self.validation = Crops(validation, self.targets["validation"], EncoderAugmentation())

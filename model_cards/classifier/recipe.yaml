@@ -12,13 +12,13 @@ data:
     AF: [statements/AFIB, statements/AFLT]
   auxiliary_labels: [statements]
   seconds: [2, 2, 2, 2, 2, 2, 3, 3, 5, 10]
-  augmentation: {lead_subset: 0.4, lead_dropout: 0.2, filters: 0.3, noise: 0.3, gain: 0.3, gaps: 0.1}
+  augmentation: {lead_subset: 0.45, lead_dropout: 0.2, filters: 0.3, noise: 0.3, gain: 0.3, gaps: 0.1}
 stages:
   - optimizer: soap
     training:
-      max_steps: 5000
+      max_steps: 6000
       learning_rate: 0.003
       lr_scheduler_type: linear
       warmup_steps: 50
       weight_decay: 0.05
-      eval_steps: 1000
+      eval_steps: 2000
