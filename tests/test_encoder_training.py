@@ -44,11 +44,11 @@ def splits():
 def run(splits, tmp_path, monkeypatch):
     monkeypatch.setattr(task, "load_dataset", lambda name, split, **options: splits[split])
 
-    def run(name, data=None, steps=30, **fields):
+    def run(name, data=None, steps=30, more=(), **fields):
         training = {"max_steps": steps, "per_device_train_batch_size": 8, "learning_rate": 0.01}
         stage = {"model": {} if "start_from" in fields else MODEL, "training": training}
         data = {"dataset": "synthetic", "seconds": [2, 3]} | (data or {})
-        recipe = Recipe(data, [] if name == "probe" else [stage], name, **fields)
+        recipe = Recipe(data, [] if name == "probe" else [stage, *more], name, **fields)
         return train(recipe, tmp_path / name)
 
     return run
@@ -78,7 +78,8 @@ def test_pretraining_gives_an_encoder_that_a_probe_leaves_as_it_is(run, splits, 
 
 def test_fine_tuning_learns_and_drops_its_auxiliary_labels(run, splits):
     data = LABELS | {"auxiliary_labels": ["findings"], "augmentation": {"lead_subset": 0.3}}
-    check_it_separates(run("classification", data | {"share": 0.5}), splits["test"])
+    more = [{"training": {"max_steps": 5}, "distillation": 0.5}]
+    check_it_separates(run("classification", data | {"share": 0.5}, more=more), splits["test"])
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from transformers import EvalPrediction
@@ -66,11 +66,18 @@ class Classification(EncoderTask):
         if previous is None:
             shares = np.nan_to_num(np.nanmean(self.targets["train"], 0)).clip(1e-4, 1 - 1e-4)
             model.classifier.bias.copy_(torch.from_numpy(logit(shares)))
+        elif stage and stage.distillation:  # from whole records, for crops of a few leads to match
+            labels, taught = self.make_targets()["train"], expit(self._logits(model, "train"))
+            self.targets["train"] = labels + stage.distillation * (taught - labels)
         return model
 
     def _embed(self, model: Any, split: str) -> np.ndarray:
         embedder = pipeline("ecg-feature-extraction", model, feature_extractor=self.extractor)
         return np.stack(list(embedder(self.splits[split])))
+
+    def _logits(self, model: Any, split: str) -> np.ndarray:
+        weight, bias = (each.detach().cpu().numpy() for each in model.classifier.parameters())
+        return self._embed(model, split) @ weight.T + bias
 
     def _with_head(self, model: Any, weight: np.ndarray, bias: np.ndarray) -> Any:
         config, names = copy.deepcopy(model.config), list(self.recipe.data.labels)
@@ -86,7 +93,7 @@ class Classification(EncoderTask):
     def finish(self, model: Any) -> Any:
         count, head = len(self.recipe.data.labels), model.classifier
         weight, bias = (each[:count].detach().cpu().numpy() for each in (head.weight, head.bias))
-        logits = self._embed(model, "validation") @ weight.T + bias
+        logits = self._logits(model, "validation")[:, :count]
         slopes, shifts = np.ones(count), np.zeros(count)
         for i, truth in enumerate(self.targets["validation"].T[:count]):
             if (truth == 0).any() and (truth == 1).any():  # Platt scaling

@@ -76,6 +76,7 @@ class Stage:
     model: dict[str, Any] = field(default_factory=dict)  # config fields, with `model_type`
     optimizer: str = "adam"
     patience: int | None = None  # evaluations without a gain, before stopping early
+    distillation: float = 0.0  # the share of each target that the stage before provides
 
     def __post_init__(self) -> None:
         if self.optimizer not in ("adam", "soap"):
@@ -105,6 +106,9 @@ class Recipe:
         self.stages = [Stage(**each) if isinstance(each, dict) else each for each in self.stages]
         if not isinstance(self.push_to_hub, str | None):
             raise ValueError("push_to_hub must be a repo's id, such as name/model")
+        undistilled = self.stages[:1] if self.task == "classification" else self.stages
+        if any(stage.distillation for stage in undistilled):
+            raise ValueError("distillation is for a classification's later stages")
         if self.task == "probe":
             if self.stages or not self.start_from:
                 raise ValueError("a probe needs start_from, and has no stages")
