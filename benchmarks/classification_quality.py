@@ -49,7 +49,7 @@ def calibration_error(labels, scores):
 
 
 def by_label(values):
-    return dict(zip(CLASSES, np.round(values, 3).tolist(), strict=True))
+    return dict(zip(CLASSES, np.round(np.asarray(values, float), 3).tolist(), strict=True))
 
 
 def conditions(classifier, rows, noise):

@@ -26,6 +26,7 @@ RUNS += [f"labels-{percent}-{name}" for percent in STEPS for name in ("random", 
 
 def with_steps(path, steps):
     recipe = Recipe.load(REPOSITORY / path)
+    del recipe.stages[1:]
     recipe.stages[0].training |= {"max_steps": steps, "eval_steps": steps}
     return recipe
 

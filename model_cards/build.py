@@ -42,7 +42,7 @@ def ship(source, name):
     """Copy a trained model into the package, without the code that the package already has."""
     folder = CHECKPOINTS / name
     folder.mkdir(exist_ok=True)
-    shutil.copy(source / "model.safetensors", folder)
+    shutil.copyfile(source / "model.safetensors", folder / "model.safetensors")
     for file in ("config.json", "preprocessor_config.json"):
         fields = json.loads((source / file).read_text())
         fields = {key: fields[key] for key in fields.keys() - {"auto_map", "custom_pipelines"}}

@@ -22,3 +22,12 @@ stages:
       warmup_steps: 50
       weight_decay: 0.05
       eval_steps: 2000
+  - optimizer: soap
+    distillation: 0.5
+    training:
+      max_steps: 4000
+      learning_rate: 0.002
+      lr_scheduler_type: linear
+      warmup_steps: 50
+      weight_decay: 0.05
+      eval_steps: 4000
