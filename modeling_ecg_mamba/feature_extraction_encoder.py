@@ -93,7 +93,8 @@ class EncoderFeatureExtractor(ECGFeatureExtractor):
             if (rate, names) != first:
                 raise ValueError(f"The stream changed from {first} to {(rate, names)}.")
             held = np.concatenate([held, _take(chunk["signal"], rows)], axis=1)
-            if (ready := (held.shape[1] - margin) // grid * grid) > done:
+            ready = (held.shape[1] - margin) // grid * grid
+            if ready > done + margin // 6:  # not for each tiny chunk: the margins are redone
                 yield Leads(self._between(held, rate, ratio, done, ready), list(rows))
                 done = min(ready, margin)
                 held = held[:, ready - done :]
