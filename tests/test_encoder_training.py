@@ -142,3 +142,16 @@ def test_interrupted_pretraining_resumes_to_the_same_weights(splits, tmp_path, m
     torch.testing.assert_close(
         *(load_file(each / "model.safetensors") for each in (found, expected))
     )
+
+
+def test_a_stage_without_distillation_gets_the_true_labels_again(run, monkeypatch):
+    soft, original = [], ECGTrainer.train
+
+    def noted(trainer, *arguments):
+        soft.append(not np.isin(trainer.train_dataset.targets, [0, 1]).all())
+        return original(trainer, *arguments)
+
+    monkeypatch.setattr(ECGTrainer, "train", noted)
+    stage = {"training": {"max_steps": 1}}
+    run("classification", LABELS, steps=1, more=[stage | {"distillation": 0.5}, stage])
+    assert soft == [False, True, False]

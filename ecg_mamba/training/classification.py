@@ -66,9 +66,11 @@ class Classification(EncoderTask):
         if previous is None:
             shares = np.nan_to_num(np.nanmean(self.targets["train"], 0)).clip(1e-4, 1 - 1e-4)
             model.classifier.bias.copy_(torch.from_numpy(logit(shares)))
-        elif stage and stage.distillation:  # from whole records, for crops of a few leads to match
-            labels, taught = self.make_targets()["train"], expit(self._logits(model, "train"))
-            self.targets["train"] = labels + stage.distillation * (taught - labels)
+        else:
+            self.targets = self.make_targets()  # without what an earlier stage was taught
+            if stage and stage.distillation:  # from whole records, for crops of a few leads
+                labels, taught = self.targets["train"], expit(self._logits(model, "train"))
+                self.targets["train"] = labels + stage.distillation * (taught - labels)
         return model
 
     def _embed(self, model: Any, split: str) -> np.ndarray:
