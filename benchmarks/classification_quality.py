@@ -1,11 +1,17 @@
 """Scores a classifier through the pipeline, on a whole PTB-XL fold: its card's figures."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 from scipy.signal import butter, resample_poly, sosfilt
-from scoring import CLASSES, difference, macro_auroc, report, score_matrix, summary, truth
+from scoring import (
+    CLASSES,
+    difference,
+    macro_auroc,
+    report,
+    score_matrix,
+    scoring_parser,
+    summary,
+    truth,
+)
 
 import ecg_mamba
 from ecg_mamba.metrics import auroc
@@ -112,11 +118,8 @@ def ludb(classifier, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path, help="a folder with ptb-xl, nstdb, mitdb and ludb")
+    parser = scoring_parser(__doc__, "ptb-xl, nstdb, mitdb and ludb")
     parser.add_argument("--model", default="classifier")
-    parser.add_argument("--split", choices=["validation", "test"], default="validation")
-    parser.add_argument("-o", "--output", type=Path, help="a JSON file for the results")
     options = parser.parse_args()
     root, split = options.data_dir, options.split
     classifier = ecg_mamba.pipeline("ecg-classification", options.model)

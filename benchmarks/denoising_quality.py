@@ -4,13 +4,10 @@ The protocol: PTB-XL at 500 Hz without noise flags, leads I, II and V1-V6, resam
 band-passed, plus NSTDB noise from the split's own minutes.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import wfdb
 from scipy.signal import resample_poly
-from scoring import report
+from scoring import report, scoring_parser
 
 import ecg_mamba
 from ecg_mamba.metrics import mean_with_interval, snr
@@ -82,11 +79,8 @@ def holter(path, denoise, butterworth, noise):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path, help="a folder with ptb-xl, nstdb and mitdb")
+    parser = scoring_parser(__doc__, "ptb-xl, nstdb and mitdb")
     parser.add_argument("--model", default="dr-net-mamba")
-    parser.add_argument("--split", choices=["validation", "test"], default="validation")
-    parser.add_argument("-o", "--output", type=Path, help="a JSON file for the results")
     options = parser.parse_args()
     rows = ecg_mamba.load_dataset(
         "ptb-xl", options.split, data_dir=options.data_dir, sampling_rate=500, drop_noisy=True

@@ -5,20 +5,15 @@ Memory is the rise in peak resident size, with the record itself counted. It nee
 
 import argparse
 import json
-import re
 import time
-from pathlib import Path
 
 import numpy as np
+from memory import with_peak_rise
 
 import ecg_mamba
 from modeling_ecg_mamba.leads import STANDARD_LEADS
 
 RATE = 257  # INCART's
-
-
-def resident_megabytes(field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def record(seconds):
@@ -38,10 +33,9 @@ def main():
         extra = {"feature_extractor": ecg_mamba.EncoderFeatureExtractor()}
     classifier = ecg_mamba.pipeline("ecg-classification", model, device="cpu", **extra)
     classifier(record(2))  # loads the kernels
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    loaded, start = resident_megabytes("VmRSS"), time.perf_counter()
-    classifier(record(1800))
-    seconds, rise = time.perf_counter() - start, resident_megabytes("VmHWM") - loaded
+    start = time.perf_counter()
+    _, rise = with_peak_rise(lambda: classifier(record(1800)))
+    seconds = time.perf_counter() - start
     print(json.dumps({"megabytes": round(rise), "seconds": round(seconds, 1)}))
 
 

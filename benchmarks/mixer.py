@@ -5,15 +5,14 @@ Prints a Markdown table. Memory is the rise in peak resident size, which needs L
 
 import argparse
 import ctypes
-import re
 import statistics
 import time
 from functools import partial
-from pathlib import Path
 
 import mambapy.mamba
 import torch
 import transformers
+from memory import with_peak_rise
 from transformers.models.mamba.modeling_mamba import MambaMixer as TransformersMixer
 
 from modeling_ecg_mamba import MambaMixer
@@ -54,10 +53,6 @@ def training(mixer, x):
     mixer.zero_grad()
 
 
-def resident_megabytes(field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def seconds(call):
     start = time.perf_counter()
     call()
@@ -67,10 +62,8 @@ def seconds(call):
 def measure(call, budget):
     """The median time in ms after one warm-up call, and that call's peak memory in MB."""
     ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = resident_megabytes("VmRSS")
-    times = [seconds(call)]
-    memory = resident_megabytes("VmHWM") - before
+    first, memory = with_peak_rise(partial(seconds, call))
+    times = [first]
     if times[0] < 2 * budget:  # a slower call is not worth repeating
         times = [seconds(call) for _ in range(max(3, int(budget / times[0])))]
     return 1000 * statistics.median(times), memory

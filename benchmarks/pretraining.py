@@ -4,13 +4,12 @@ It trains what the runs folder lacks, about an hour of one core in all, so it ca
 started again.
 """
 
-import argparse
 import functools
 from pathlib import Path
 
 import numpy as np
 import transformers
-from scoring import difference, macro_auroc, report, score_matrix, summary, truth
+from scoring import difference, macro_auroc, report, score_matrix, scoring_parser, summary, truth
 
 import ecg_mamba
 from ecg_mamba.allocator import keep_freed_memory
@@ -76,12 +75,9 @@ class Runs:
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path, help="a folder with ptb-xl")
+    parser = scoring_parser(__doc__, "ptb-xl")
     parser.add_argument("--runs", type=Path, default="runs/pretraining")
     parser.add_argument("--only", nargs="+", choices=RUNS, default=RUNS)
-    parser.add_argument("--split", choices=["validation", "test"], default="validation")
-    parser.add_argument("-o", "--output", type=Path, help="a JSON file for the results")
     options = parser.parse_args()
     keep_freed_memory()
     rows = ecg_mamba.load_dataset("ptb-xl", options.split, data_dir=options.data_dir)

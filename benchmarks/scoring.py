@@ -1,15 +1,25 @@
 """What the benchmarks of quality share."""
 
+import argparse
 import json
+from pathlib import Path
 
 import numpy as np
 
+from datasets_scripts.ptb_xl import SUPERCLASSES
 from ecg_mamba.labels import label_matrix
 from ecg_mamba.metrics import auroc, with_interval
 
-SUPERCLASSES = ["NORM", "MI", "STTC", "CD", "HYP"]
 CLASSES = {name: [f"superclasses/{name}"] for name in SUPERCLASSES}
 CLASSES["AF"] = ["statements/AFIB", "statements/AFLT"]
+
+
+def scoring_parser(description, databases):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data_dir", type=Path, help=f"a folder with {databases}")
+    parser.add_argument("--split", choices=["validation", "test"], default="validation")
+    parser.add_argument("-o", "--output", type=Path, help="a JSON file for the results")
+    return parser
 
 
 def truth(rows):
