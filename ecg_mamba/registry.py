@@ -16,6 +16,7 @@ from transformers import (
 from transformers.pipelines import PIPELINE_REGISTRY
 
 import modeling_ecg_mamba as models
+from modeling_ecg_mamba.remote_code import PIPELINES
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
 MODELS: dict[Any, Any] = {
@@ -25,14 +26,10 @@ MODELS: dict[Any, Any] = {
     models.LeadSpecificConfig: models.LeadSpecificModel,
     models.EncoderConfig: models.EncoderModel,
 }
-TASKS: dict[str, Any] = {  # the pipeline, its Auto class and its default checkpoint
-    "ecg-denoising": (models.DenoisingPipeline, AutoModel, "dr-net-mamba"),
-    "ecg-classification": (
-        models.ClassificationPipeline,
-        AutoModelForSequenceClassification,
-        "classifier",
-    ),
-    "ecg-feature-extraction": (models.EmbeddingPipeline, AutoModel, "encoder"),
+DEFAULT_CHECKPOINTS = {
+    "ecg-denoising": "dr-net-mamba",
+    "ecg-classification": "classifier",
+    "ecg-feature-extraction": "encoder",
 }
 
 for config_class, model_class in MODELS.items():
@@ -43,8 +40,10 @@ AutoModelForPreTraining.register(models.EncoderConfig, models.EncoderForMaskedSi
 AutoModelForSequenceClassification.register(
     models.EncoderConfig, models.EncoderForSequenceClassification
 )
-for task, (pipeline_class, auto_class, _) in TASKS.items():
-    PIPELINE_REGISTRY.register_pipeline(task, pipeline_class, pt_model=auto_class)
+for task, (pipeline_name, auto_name) in PIPELINES.items():
+    PIPELINE_REGISTRY.register_pipeline(
+        task, getattr(models, pipeline_name), pt_model=getattr(transformers, auto_name)
+    )
 
 
 def _shipped() -> list[str]:
@@ -73,10 +72,10 @@ def pipeline(task: str, model: Any = None, **options: Any) -> Any:
 
     `model` may be a shipped model's name, a folder, a Hub id or a loaded model.
     """
-    if task not in TASKS:
-        raise ValueError(f"Unknown task {task!r}: choose from {', '.join(TASKS)}.")
+    if task not in PIPELINES:
+        raise ValueError(f"Unknown task {task!r}: choose from {', '.join(PIPELINES)}.")
     if model is None:
-        model = checkpoint(TASKS[task][2])
+        model = checkpoint(DEFAULT_CHECKPOINTS[task])
     elif isinstance(model, str | os.PathLike):
         model = locate(model)
     elif "feature_extractor" not in options:

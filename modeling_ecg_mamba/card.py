@@ -47,10 +47,10 @@ def parent_facts(card: str | None) -> tuple[str | None, list[str]]:
     return facts.get("name"), facts.get("trained_on", [])
 
 
-def _snippet(model: Any, location: str | None) -> str:
+def _snippet(model: Any, location: str, shipped: bool = False) -> str:
     leads = getattr(model.config, "leads", None) or ["II"]
-    if location is None:
-        library, call = "ecg_mamba", f'"{model.task}", model=ecg_mamba.checkpoint(NAME)'
+    if shipped:
+        library, call = "ecg_mamba", f'"{model.task}", model=ecg_mamba.checkpoint("{location}")'
     else:
         library, call = "transformers", f"model={json.dumps(location)}, trust_remote_code=True"
     return f"""```python
@@ -80,7 +80,7 @@ def new_card(
         eval_results=list(results) or None,
         ecg_mamba={"name": name, "weights": weights_digest(model), "trained_on": [*trained_on]},
     )
-    snippet = _snippet(model, None if shipped else ".").replace("(NAME)", f"({json.dumps(name)})")
+    snippet = _snippet(model, name if shipped else ".", shipped)
     size = model.num_parameters()
     sections = [
         f"---\n{data.to_yaml()}\n---",

@@ -37,9 +37,10 @@ def match_leads(names: Sequence[str] | None, wanted: Sequence[str]) -> dict[int,
     """For each of a model's `wanted` leads that a record has, by position: the record's row."""
     if names is None:
         raise ValueError(_UNNAMED)
-    rows = {}
+    rows, keys = {}, [_lead_key(name) for name in names]
     for position, lead in enumerate(wanted):
-        found = [row for row, name in enumerate(names) if _lead_key(name) == _lead_key(lead)]
+        key = _lead_key(lead)
+        found = [row for row, each in enumerate(keys) if each == key]
         exact = [row for row in found if names[row].strip().upper() == lead.upper()]
         if len(found := exact or found) > 1:
             raise ValueError(f"More than one of the leads {list(names)} stands for {lead}.")
