@@ -6,7 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
-from modeling_ecg_mamba import DenoisingFeatureExtractor, EncoderFeatureExtractor
+from modeling_ecg_mamba import EncoderFeatureExtractor
+from modeling_ecg_mamba.feature_extraction_windows import WindowFeatureExtractor
 
 
 @dataclass
@@ -17,7 +18,7 @@ class ECGCollator:
     label.
     """
 
-    feature_extractor: DenoisingFeatureExtractor | EncoderFeatureExtractor
+    feature_extractor: WindowFeatureExtractor | EncoderFeatureExtractor
 
     def __call__(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         if any("signal" not in row for row in rows):

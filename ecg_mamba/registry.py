@@ -20,6 +20,7 @@ from modeling_ecg_mamba.remote_code import PIPELINES
 
 CHECKPOINTS = Path(__file__).parent / "checkpoints"
 MODELS: dict[Any, Any] = {
+    models.GuidedDenoiserConfig: models.GuidedDenoiserModel,
     models.UNetConfig: models.UNetModel,
     models.UNetMambaConfig: models.UNetMambaModel,
     models.DRNetConfig: models.DRNetModel,

@@ -30,7 +30,11 @@ def trainer_metrics(model: Any) -> Callable[[EvalPrediction], dict[str, float]]:
     """SNR for a denoiser, mean absolute error for regression, and else macro AUROC."""
 
     def compute(prediction: EvalPrediction) -> dict[str, float]:
-        labels, outputs = np.asarray(prediction.label_ids), np.asarray(prediction.predictions)
+        outputs = prediction.predictions
+        outputs = (
+            outputs[0] if isinstance(outputs, tuple) else outputs
+        )  # without a denoiser's error
+        labels = np.asarray(prediction.label_ids)
         if model.task == "ecg-denoising":
             found = _denoising(labels, outputs)
         elif model.config.problem_type == REGRESSION:

@@ -1,4 +1,4 @@
-"""Configs of the denoisers. The defaults are those of the DR-net-Mamba paper."""
+"""Configs of the denoisers. For the paper's networks, the defaults are the paper's."""
 
 from dataclasses import field
 from typing import Any
@@ -16,6 +16,23 @@ class DenoiserConfig(ECGConfig):
         """The fields by which another config holds this one."""
         saved = ("architectures", "auto_map", "custom_pipelines", "transformers_version")
         return {name: value for name, value in self.to_diff_dict().items() if name not in saved}
+
+
+class GuidedDenoiserConfig(DenoiserConfig):
+    """A layout lists a pass's levels from the top, each at half the rate of the one before.
+
+    A level's letters are its blocks: "c" a convolution, "f" and "b" Mamba forwards and backwards.
+    Those after "/" run on the way back up. `erasure_weight` adds a loss for lost small waves.
+    """
+
+    model_type = "ecg_guided_denoiser"
+
+    objective: str = "log_mse"
+    widths: list[int] = field(default_factory=lambda: [48, 64, 96])
+    first_layout: list[str] = field(default_factory=lambda: ["c", "fb"])
+    second_layout: list[str] = field(default_factory=lambda: ["c/c", "c/c", "fbc"])
+    d_state: int = 8
+    erasure_weight: float = 0.0
 
 
 class UNetConfig(DenoiserConfig):

@@ -1,15 +1,23 @@
 """The public names. A checkpoint on the Hub loads its classes, and all other files, from here."""
 
-from .configuration_denoisers import DRNetConfig, LeadSpecificConfig, UNetConfig, UNetMambaConfig
+from .configuration_denoisers import (
+    DRNetConfig,
+    GuidedDenoiserConfig,
+    LeadSpecificConfig,
+    UNetConfig,
+    UNetMambaConfig,
+)
 from .configuration_encoder import EncoderConfig
 from .feature_extraction_denoising import DenoisingFeatureExtractor
 from .feature_extraction_encoder import EncoderFeatureExtractor
+from .feature_extraction_guided import GuidedFeatureExtractor
 from .handler import EndpointHandler
 from .mixer import MambaMixer, MambaState
 from .modeling_classifier import EncoderForSequenceClassification
 from .modeling_denoiser import DenoiserOutput
 from .modeling_dr_net import DRNetModel
 from .modeling_encoder import EncoderModel, EncoderState
+from .modeling_guided import GuidedDenoiserModel
 from .modeling_lead_specific import LeadSpecificModel
 from .modeling_masked_signal import EncoderForMaskedSignalModeling
 from .modeling_unet import UNetMambaModel, UNetModel
@@ -34,6 +42,9 @@ __all__ = [
     "EncoderModel",
     "EncoderState",
     "EndpointHandler",
+    "GuidedDenoiserConfig",
+    "GuidedDenoiserModel",
+    "GuidedFeatureExtractor",
     "LeadSpecificConfig",
     "LeadSpecificModel",
     "MambaMixer",

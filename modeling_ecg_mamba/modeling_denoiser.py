@@ -1,6 +1,7 @@
 """What all denoisers share: their inputs, padding, missing samples and loss."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,50 +9,43 @@ from transformers.utils import ModelOutput
 
 from .configuration_denoisers import DenoiserConfig
 from .feature_extraction_denoising import DenoisingFeatureExtractor
+from .losses import denoising_loss
 from .modeling_base import ECGPreTrainedModel
 from .padding import pack, unpack
-
-LOG_MSE_FLOOR = 2e-4  # so that leads that are already almost exact do not dominate the gradient
 
 
 @dataclass
 class DenoiserOutput(ModelOutput):
-    """`signal` is the estimate, in the shape and units of `input_values`."""
+    """`signal` is the estimate, in the shape and units of `input_values`.
+
+    From a model that estimates its `error`, 90% of the true values lie within that of `signal`.
+    """
 
     loss: Tensor | None = None
     signal: Tensor | None = None
-
-
-def denoising_loss(
-    objective: str, estimate: Tensor, target: Tensor, weights: Tensor | None
-) -> Tensor:
-    """The loss of (rows, time) estimates, over the samples whose target is not NaN."""
-    if objective not in ("mse", "log_mse"):
-        raise ValueError(f"The objective must be 'mse' or 'log_mse', not {objective!r}.")
-    counts = (~target.isnan()).sum(1)
-    errors = torch.where(target.isnan(), 0, estimate - target).square().sum(1)
-    losses = errors / counts.clamp(min=1)
-    if objective == "log_mse":
-        losses = 10 * torch.log10(losses + LOG_MSE_FLOOR) * (counts > 0)
-    if weights is None:
-        shares = counts if objective == "mse" else counts > 0
-        weights = shares / shares.sum().clamp(min=1)
-    return (losses * weights).sum()
+    error: Tensor | None = None
 
 
 class DenoiserModel(ECGPreTrainedModel):
-    """A model that denoises one lead at a time. Subclasses implement `denoise`."""
+    """Subclasses implement `denoise`, or `denoise_leads` if they tell the leads apart."""
 
     config: DenoiserConfig
     task = "ecg-denoising"
-    feature_extractor_class = DenoisingFeatureExtractor
+    feature_extractor_class: Any = DenoisingFeatureExtractor
+    cpu_batch_size = 8  # rows whose activations still fit the cache
 
     def denoise(self, x: Tensor, lengths: Tensor | None) -> Tensor:
         """Map (rows, time, 1) to the same shape. Rows are zero past their `lengths`, if given."""
         raise NotImplementedError
 
-    def denoise_leads(self, x: Tensor, lengths: Tensor | None, lead_ids: Tensor | None) -> Tensor:
+    def denoise_leads(
+        self, x: Tensor, lengths: Tensor | None, lead_ids: Tensor | None, window_ids: Tensor
+    ) -> Tensor:
+        """Like `denoise`. A second channel is the error, and any others are for `loss`."""
         return self.denoise(x, lengths)
+
+    def loss(self, outputs: Tensor, target: Tensor, weights: Tensor | None) -> Tensor:
+        return denoising_loss(self.config.objective, outputs[..., 0], target, weights)
 
     def forward(
         self,
@@ -60,6 +54,7 @@ class DenoiserModel(ECGPreTrainedModel):
         labels: Tensor | None = None,
         row_weights: Tensor | None = None,
         lead_ids: Tensor | None = None,
+        window_ids: Tensor | None = None,
     ) -> DenoiserOutput:
         """Denoise the feature extractor's output.
 
@@ -70,6 +65,7 @@ class DenoiserModel(ECGPreTrainedModel):
             row_weights: each row's share of the loss. The feature extractor gives every record the
                 same share, so that gradient accumulation equals the larger batch.
             lead_ids: each row's index in a lead-specific model's leads.
+            window_ids: (batch,), alike for rows that are leads of one window.
         """
         shape = input_values.shape
         if input_values.ndim not in (2, 3) or not input_values.numel():
@@ -79,18 +75,23 @@ class DenoiserModel(ECGPreTrainedModel):
         rows = input_values.reshape(-1, shape[-1])
         missing = ignored = rows.isnan()
         x = rows.masked_fill(missing, 0)[..., None].to(self.dtype)
+        if window_ids is None:
+            window_ids = torch.arange(shape[0])
+        elif window_ids.shape != shape[:1]:
+            raise ValueError(f"Expected {shape[0]} window_ids, got {tuple(window_ids.shape)}.")
+        leads = len(x) // shape[0]
+        ids = lead_ids, window_ids.repeat_interleave(leads)
         if attention_mask is None or attention_mask.all():
-            estimate = self.denoise_leads(x, None, lead_ids)
+            outputs = self.denoise_leads(x, None, *ids)
         else:
-            real = attention_mask.bool().repeat_interleave(len(x) // len(input_values), dim=0)
+            real = attention_mask.bool().repeat_interleave(leads, dim=0)
             x, mask, order = pack(x, real)
-            estimate = unpack(self.denoise_leads(x, mask.sum(1), lead_ids), mask, order)
+            outputs = unpack(self.denoise_leads(x, mask.sum(1), *ids), mask, order)
             missing, ignored = missing & real, missing | ~real
-        estimate = estimate[..., 0].to(torch.promote_types(self.dtype, torch.float32))
+        outputs = outputs.to(torch.promote_types(self.dtype, torch.float32))
         loss = None
         if labels is not None:
             target = labels.reshape(ignored.shape).masked_fill(ignored, torch.nan)
-            loss = denoising_loss(self.config.objective, estimate, target, row_weights)
-        return DenoiserOutput(
-            loss=loss, signal=estimate.masked_fill(missing, torch.nan).view(shape)
-        )
+            loss = self.loss(outputs, target, row_weights)
+        results = (each.masked_fill(missing, torch.nan) for each in outputs[..., :2].unbind(2))
+        return DenoiserOutput(loss, *(each.reshape(shape) for each in results))

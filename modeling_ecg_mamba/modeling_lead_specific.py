@@ -46,7 +46,9 @@ class LeadSpecificModel(DenoiserModel):
         extractor.leads = list(self.config.leads)
         return extractor
 
-    def denoise_leads(self, x: Tensor, lengths: Tensor | None, lead_ids: Tensor | None) -> Tensor:
+    def denoise_leads(
+        self, x: Tensor, lengths: Tensor | None, lead_ids: Tensor | None, window_ids: Tensor
+    ) -> Tensor:
         if lead_ids is None or lead_ids.numel() != len(x):
             raise ValueError("This model needs lead_ids: each row's index in config.leads.")
         out, lead_ids = torch.empty_like(x), lead_ids.flatten()

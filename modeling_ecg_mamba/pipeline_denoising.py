@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from .feature_extraction_denoising import Windows
+from .feature_extraction_windows import Windows
 from .pipeline_base import ECGPipeline, load_record
-from .records import Record, Signal
+from .records import Record
 
 
 @dataclass
 class _Job:
     record: Record
-    leads: list[Windows]
+    parts: list[Windows]
 
     @property
     def windows(self) -> int:
-        return sum(len(lead.values) for lead in self.leads)
+        return sum(part.values[..., 0].size for part in self.parts)
 
 
 class DenoisingPipeline(ECGPipeline):
@@ -29,6 +29,7 @@ class DenoisingPipeline(ECGPipeline):
         super().__init__(*arguments, **options)
         if not hasattr(self.feature_extractor, "split"):
             raise ValueError(f"{self.task} needs a denoiser, not {self.model.config.model_type}.")
+        self.cpu_batch_size = self.model.cpu_batch_size
 
     def preprocess(self, source: Any, **options: Any) -> _Job:
         record = load_record(source, **options)
@@ -36,20 +37,27 @@ class DenoisingPipeline(ECGPipeline):
 
     def _forward(self, jobs: list[_Job], batch_size: int) -> list[_Job]:
         """Replace each window's values with their estimate. Windows of one kind go together."""
-        alike: dict[tuple[int, int | None], list[Signal]] = defaultdict(list)
-        for job in jobs:
-            for lead in job.leads:
-                alike[lead.values.shape[1], lead.lead_id].extend(lead.values)
-        for (_, lead_id), rows in alike.items():
-            for start in range(0, len(rows), batch_size):
-                batch = rows[start : start + batch_size]
-                inputs = {"input_values": torch.from_numpy(np.stack(batch)).to(self.device)}
-                if lead_id is not None:
-                    inputs["lead_ids"] = torch.full([len(batch)], lead_id, device=self.device)
-                estimates = self.model(**inputs).signal.cpu().numpy()
-                for row, estimate in zip(batch, estimates, strict=True):
-                    row[:] = estimate
+        alike: dict[tuple[Any, ...], list[tuple[Windows, int]]] = defaultdict(list)
+        for part in (part for job in jobs for part in job.parts):
+            count, leads, size = part.values.shape
+            alike[leads, size, part.lead_id].extend((part, i) for i in range(count))
+        for (leads, _, lead_id), windows in alike.items():
+            step = max(1, batch_size // leads)
+            for start in range(0, len(windows), step):
+                self._estimate(windows[start : start + step], lead_id)
         return jobs
 
+    def _estimate(self, windows: list[tuple[Windows, int]], lead_id: int | None) -> None:
+        values = np.stack([part.values[i] for part, i in windows])
+        inputs = {"input_values": torch.from_numpy(values).to(self.device)}
+        if lead_id is not None:
+            inputs["lead_ids"] = torch.full([len(values)], lead_id, device=self.device)
+        output = {name: each.cpu().numpy() for name, each in self.model(**inputs).items()}
+        for row, (part, i) in enumerate(windows):
+            part.values[i] = output["signal"][row]
+            if "error" in output:
+                part.errors = np.empty_like(part.values) if part.errors is None else part.errors
+                part.errors[i] = output["error"][row]
+
     def postprocess(self, job: _Job) -> Record:
-        return self.feature_extractor.join(job.leads, job.record)
+        return self.feature_extractor.join(job.parts, job.record)

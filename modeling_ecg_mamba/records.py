@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ class Record(TypedDict):
     signal: Signal  # (leads, time) in mV; NaN is a missing sample
     sampling_rate: float
     leads: list[str] | None
+    # From a denoiser that estimates its error, in the shape of `signal`:
+    error: NotRequired[Signal]  # mV to either side of `signal`, that hold 90% of the true values
+    beyond_repair: NotRequired[NDArray[np.bool_]]  # where the estimated SNR is under 6 dB
 
 
 def is_batch(inputs: Any) -> bool:
@@ -26,6 +29,11 @@ def is_batch(inputs: Any) -> bool:
         return not isinstance(first, list | tuple | int | float | np.number)
     one = isinstance(inputs, Mapping | str | bytes) or hasattr(inputs, "__array__")
     return not one and isinstance(inputs, Iterable)
+
+
+def runs(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The start and the stop of each stretch of true values."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def check_rate(rate: Any) -> float:

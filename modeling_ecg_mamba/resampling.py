@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.signal import firwin, resample_poly
 
-from .records import Signal
+from .records import Signal, runs
 
 DROP_SECONDS = 0.03  # about the time from an R peak back to the baseline
 
@@ -64,7 +64,7 @@ def bridge_gaps(lead: Signal, sampling_rate: float) -> Signal:
     if missing.all():
         return np.zeros_like(lead)
     bridged, drop, second = lead.copy(), round(DROP_SECONDS * sampling_rate), round(sampling_rate)
-    gaps = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2)
+    gaps = runs(missing)
     for start, stop in gaps[gaps[:, 1] - gaps[:, 0] > 2 * drop]:
         if start > 0:
             bridged[start + drop - 1] = np.nanmedian(lead[max(0, start - second) : start])

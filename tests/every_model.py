@@ -11,6 +11,7 @@ UNET_MAMBA = UNET | {"model_type": "ecg_unet_mamba", "d_state": 4, "num_mamba_bl
 ENCODER = {"sampling_rate": 100, "hidden_size": 16, "num_hidden_layers": 2, "d_state": 4}
 ENCODER |= {"residual": True, "bidirectional": True, "mark_missing": True, "output_size": 24}
 CONFIGS = {
+    ecg_mamba.GuidedDenoiserModel: {"widths": [8, 8, 16], "d_state": 4, "erasure_weight": 1.0},
     ecg_mamba.UNetModel: UNET,
     ecg_mamba.UNetMambaModel: UNET_MAMBA,
     ecg_mamba.DRNetModel: {"stage1": UNET_MAMBA, "width": 16, "gate_reduction": 1}
