@@ -48,12 +48,12 @@ class Noise:
         self.sources = sources
 
     @classmethod
-    def from_nstdb(cls, data_dir: str | Path | None, split: str) -> Self:
-        """The first channel of NSTDB's noise records. No two splits share a sample."""
+    def from_nstdb(cls, data_dir: str | Path | None, split: str, channel: int = 0) -> Self:
+        """One channel of NSTDB's noise records. No two splits share a sample."""
         if split not in SPLITS:
             raise ValueError(f"Unknown split {split!r}: choose from {', '.join(SPLITS)}.")
         rows = load_dataset("nstdb", split, streaming=True, data_dir=data_dir)
-        return cls({str(row["kind"]): row["signal"][0] for row in rows})
+        return cls({str(row["kind"]): row["signal"][channel] for row in rows})
 
     @classmethod
     def synthetic(cls, split: str) -> Self:
@@ -66,7 +66,7 @@ class Noise:
             sources[kind] = np.fft.irfft(spectrum).astype(np.float32)
         return cls(sources)
 
-    def _excerpts(
+    def excerpts(
         self, kind: str, shape: tuple[int, ...], rate: float, rng: np.random.Generator
     ) -> Signal:
         leads, length = shape
@@ -99,7 +99,7 @@ class Noise:
         power = np.nansum(clean**2, 1, keepdims=True) / present
         noise = np.zeros_like(clean)
         for kind, snr in level_snrs(level).items():
-            excerpts = self._excerpts(kind, clean.shape, rate, rng)
+            excerpts = self.excerpts(kind, clean.shape, rate, rng)
             own_power = np.maximum(np.mean(excerpts**2, 1, keepdims=True), 1e-20)
             noise += excerpts * np.sqrt(power / own_power / 10 ** (snr / 10))
         leads = [standard_lead(name) for name in record["leads"] or []]

@@ -33,7 +33,7 @@ def card(name):
     notes = templates.from_string((folder / "notes.md").read_text("utf-8")).make_module(
         {"recipe": recipe, "results": json.loads((folder / "results.json").read_text())}
     )
-    results = eval_results(model.task, recipe.data.dataset, "test", notes.headline)
+    results = eval_results(model.task, recipe.sources[0].dataset, "test", notes.headline)
     data = trained_on(recipe, None)
     return new_card(model, name, str(notes), data, results, shipped=True)
 

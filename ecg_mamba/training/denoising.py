@@ -54,11 +54,7 @@ class Denoising(Task):
         if options.get("scale") == "iqr":
             clean = [row["labels"][0] for row in self.examples(count, 1, [1, recipe.seed])]
             options["scale"] = float(np.subtract(*np.percentile(np.concatenate(clean), [75, 25])))
-        if recipe.start_from:
-            start = locate(recipe.start_from)
-            self.extractor = DenoisingFeatureExtractor.from_pretrained(start, **options)
-        else:
-            self.extractor = DenoisingFeatureExtractor(**options)
+        self.extractor = self.load_extractor(DenoisingFeatureExtractor, **options)
 
     def _sources(self, split: str) -> tuple[Any, Noise]:
         real = self.recipe.data.noise_source == "nstdb"

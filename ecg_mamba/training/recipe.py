@@ -6,7 +6,12 @@ from typing import Any, Self
 
 import yaml
 
-TASKS = ("denoising", "masked-signal", "beat-codes", "classification", "probe")
+TASKS = ("denoising", "guided-denoising", "masked-signal", "beat-codes", "classification", "probe")
+
+
+def _check_noise_source(name: str) -> None:
+    if name not in ("nstdb", "synthetic"):
+        raise ValueError(f"noise_source must be nstdb or synthetic, not {name!r}")
 
 
 @dataclass
@@ -34,8 +39,33 @@ class Data:
     def __post_init__(self) -> None:
         if isinstance(self.augmentation, dict):
             self.augmentation = Augmentation(**self.augmentation)
-        if self.noise_source not in ("nstdb", "synthetic"):
-            raise ValueError(f"noise_source must be nstdb or synthetic, not {self.noise_source!r}")
+        _check_noise_source(self.noise_source)
+
+
+@dataclass
+class Source:
+    dataset: str
+    options: dict[str, Any] = field(default_factory=dict)
+    share: float = 1.0
+    boost: dict[str, float] = field(default_factory=dict)  # how much likelier a label's records are
+    calmest: float = 1.0  # the share of the records to keep, by their own artefacts
+
+
+@dataclass
+class FieldData:
+    sources: list[Source]
+    protocol: bool = False  # the paper's target and medium noise alone
+    batch_seconds: float = 240.0  # summed over leads
+    events: float = 0.35
+    clean: float = 0.09
+    noise_source: str = "nstdb"
+    validation_batches: int = 64
+
+    def __post_init__(self) -> None:
+        self.sources = [Source(**each) if isinstance(each, dict) else each for each in self.sources]
+        if not self.sources:
+            raise ValueError("it has no data.sources")
+        _check_noise_source(self.noise_source)
 
 
 @dataclass
@@ -89,7 +119,7 @@ class Stage:
 
 @dataclass
 class Recipe:
-    data: Any  # Data for denoising, and else EncoderData
+    data: Any  # Data or FieldData for a denoiser, and else EncoderData
     stages: list[Stage] = field(default_factory=list)
     task: str = "denoising"
     start_from: str | None = None
@@ -102,7 +132,9 @@ class Recipe:
         if self.task not in TASKS:
             raise ValueError(f"task must be one of {', '.join(TASKS)}, not {self.task!r}")
         if isinstance(self.data, dict):
-            self.data = (Data if self.task == "denoising" else EncoderData)(**self.data)
+            self.data = {"denoising": Data, "guided-denoising": FieldData}.get(
+                self.task, EncoderData
+            )(**self.data)
         self.stages = [Stage(**each) if isinstance(each, dict) else each for each in self.stages]
         if not isinstance(self.push_to_hub, str | None):
             raise ValueError("push_to_hub must be a repo's id, such as name/model")
@@ -116,6 +148,11 @@ class Recipe:
             raise ValueError("it has no stages")
         elif not self.start_from and "model_type" not in self.stages[0].model:
             raise ValueError("it needs start_from, or model.model_type in its first stage")
+
+    @property
+    def sources(self) -> list[Any]:
+        """All that names a `dataset` and its `options`."""
+        return getattr(self.data, "sources", [self.data])
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -7,10 +7,10 @@ from typing import Any
 
 from transformers import AutoModel, EarlyStoppingCallback, TrainingArguments, set_seed
 
-from ..collator import ECGCollator
 from ..registry import locate
 from .classification import Classification, Probe
 from .denoising import Denoising
+from .guided import GuidedDenoising
 from .pretraining import BeatCodes, MaskedSignal
 from .recipe import Recipe, Stage
 from .run_card import run_card
@@ -20,6 +20,7 @@ from .trainer import ECGTrainer, precision_arguments
 
 TASKS: dict[str, type[Task]] = {
     "denoising": Denoising,
+    "guided-denoising": GuidedDenoising,
     "masked-signal": MaskedSignal,
     "beat-codes": BeatCodes,
     "classification": Classification,
@@ -83,7 +84,7 @@ def _run_stage(task: Task, number: int, previous: Any, folder: Path) -> Any:
     trainer = ECGTrainer(
         model,
         arguments,
-        ECGCollator(task.extractor),
+        task.collator(),
         train_dataset=task.examples(
             arguments.max_steps, per_step * arguments.world_size, [number, recipe.seed]
         ),

@@ -15,11 +15,16 @@ from .recipe import Recipe
 # Other text, such as a path, a token or a run's name, could be private.
 PUBLIC_TEXT = {"task", "dataset", "model_type", "objective", "optimizer", "lr_scheduler_type"}
 PUBLIC_TEXT |= {"noise_source", "noise_level", "leads", "scale", "auxiliary_labels"}
+PUBLIC_TEXT |= {"first_layout", "second_layout"}
 
 
 def _public(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        kept = {name: _public(each, name) for name, each in value.items() if key != "labels"}
+        kept = {
+            name: _public(each, name)
+            for name, each in value.items()
+            if key not in ("labels", "boost")
+        }
         return {name: each for name, each in kept.items() if each not in (None, {}, [])}
     if isinstance(value, list):
         return [each for each in (_public(each, key) for each in value) if each is not None]
@@ -29,9 +34,10 @@ def _public(value: Any, key: str = "") -> Any:
 
 
 def trained_on(recipe: Recipe, parent_card: str | None) -> list[str]:
-    dataset = PHYSIONET_NAMES.get(recipe.data.dataset, recipe.data.dataset)
-    names = [*parent_facts(parent_card)[1], dataset]
-    names += ["qt"] if recipe.data.options.get("excerpts") else []
+    names = [*parent_facts(parent_card)[1]]
+    for source in recipe.sources:
+        names += [PHYSIONET_NAMES.get(source.dataset, source.dataset)]
+        names += ["qt"] if source.options.get("excerpts") else []
     names += ["nstdb"] if getattr(recipe.data, "noise_source", None) == "nstdb" else []
     return list(dict.fromkeys(names))
 
@@ -57,7 +63,8 @@ def eval_results(
 def run_card(model: Any, recipe: Recipe, figures: dict[str, float], parent_card: str | None) -> str:
     """`figures` are measured on the validation split."""
     figures = {name: round(value, 4) for name, value in figures.items() if value == value}
-    parent, dataset = parent_facts(parent_card)[0] or "another checkpoint", recipe.data.dataset
+    parent = parent_facts(parent_card)[0] or "another checkpoint"
+    dataset = " and ".join(dict.fromkeys(source.dataset for source in recipe.sources))
     origin = f"It started from {plain(parent)}, whose figures do not apply. " * bool(
         recipe.start_from
     )

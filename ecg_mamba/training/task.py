@@ -7,7 +7,9 @@ from typing import Any
 
 from transformers import EvalPrediction
 
+from ..collator import ECGCollator
 from ..loading import load_dataset
+from ..registry import locate
 from .recipe import Recipe, Stage
 
 
@@ -28,11 +30,18 @@ class Task:
         self.recipe, self.data_dir = recipe, data_dir
         self.figures: dict[str, float] = {}  # on the validation split, for the card
 
-    def records(self, split: str) -> Any:
-        data = self.recipe.data
+    def records(self, split: str, source: Any = None) -> Any:
+        data = source or self.recipe.data
         if data.dataset == "synthetic":
             return load_dataset(data.dataset, split, **data.options)
         return load_dataset(data.dataset, split, data_dir=self.data_dir, **data.options)
+
+    def load_extractor(self, kind: Any, **options: Any) -> Any:
+        start = self.recipe.start_from
+        return kind.from_pretrained(locate(start), **options) if start else kind(**options)
+
+    def collator(self) -> Any:
+        return ECGCollator(self.extractor)
 
     def examples(self, steps: int, per_step: int, seed: list[int]) -> Any:
         """All of a stage's training rows."""
