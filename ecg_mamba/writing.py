@@ -12,18 +12,18 @@ import numpy as np
 import wfdb
 
 from modeling_ecg_mamba import Record
-from modeling_ecg_mamba.records import as_record
+from modeling_ecg_mamba.records import as_record, runs
 
 INT16_LIMIT = 32_000
 
 
-def record_files(header: Path) -> tuple[Path, Path]:
-    """The header and the signal file that `write` makes."""
+def record_files(header: Path) -> tuple[Path, Path, Path]:
+    """The header, the signal file and the annotations that `write` makes."""
     name = header.stem
     if not re.fullmatch(r"\w[\w-]{0,49}", name, re.ASCII):  # all that WFDB allows inside a header
         digest = hashlib.sha256(os.fsencode(name)).hexdigest()[:8]
         name = re.sub(r"\W", "_", name[:40], flags=re.ASCII) + f"_{digest}"
-    return header, header.with_name(f"{name}.dat")
+    return header, header.with_name(f"{name}.dat"), header.with_suffix(".quality")
 
 
 @contextlib.contextmanager
@@ -36,11 +36,26 @@ def staged(folder: Path) -> Iterator[Path]:
             file.replace(folder / file.name)
 
 
+def _quality_marks(beyond_repair: np.ndarray, rate: float) -> wfdb.Annotation:
+    """WFDB's mark for a change of quality, on each stretch's first and last sample."""
+    marks = sorted(
+        (sample, lead, note)
+        for lead, flags in enumerate(beyond_repair)
+        for start, stop in runs(flags).tolist()
+        for sample, note in ((start, "(beyond repair"), (stop - 1, "beyond repair)"))
+    )
+    samples, leads = (np.array([mark[i] for mark in marks], int) for i in (0, 1))
+    notes = [mark[2] for mark in marks]
+    return wfdb.Annotation("", "", samples, ["~"] * len(marks), chan=leads, aux_note=notes, fs=rate)
+
+
 def write(record: Record, path: str | os.PathLike[str], comments: Sequence[str] = ()) -> Path:
     """Write a new WFDB record in mV, to 1 µV or finer and never clipped. Returns its header."""
-    record = as_record(record)
-    header, data = record_files(Path(f"{os.fspath(path).removesuffix('.hea')}.hea").expanduser())
-    for file in (header, data):
+    record, marked = as_record(record), record.get("beyond_repair")
+    header, data, quality = record_files(
+        Path(f"{os.fspath(path).removesuffix('.hea')}.hea").expanduser()
+    )
+    for file in (header, data, quality):
         if os.path.lexists(file):
             raise FileExistsError(f"{file} already exists.")
     signal, names = record["signal"], record["leads"] or []
@@ -65,5 +80,9 @@ def write(record: Record, path: str | os.PathLike[str], comments: Sequence[str] 
         for i, name in enumerate(names, 1):
             lines[i] = f"{lines[i]} {name}".rstrip()
         draft.write_text("\n".join(lines) + "\n", "utf-8")
+        if marked is not None:
+            wfdb.write_annotations(
+                scratch / quality.name, _quality_marks(np.asarray(marked), record["sampling_rate"])
+            )
         draft.rename(scratch / header.name)
     return header
