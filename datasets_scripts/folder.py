@@ -58,7 +58,7 @@ class Folder(ECGBuilder):
         }
         self.headers = {
             header.relative_to(root).with_suffix("").as_posix(): header
-            for header in find_records(root)
+            for header in find_records(root, [".hea"])
         }
         self.table = self._read(root, table, label_columns)
         matched = _match(self.table.records, self.headers)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from modeling_ecg_mamba import read
+from modeling_ecg_mamba.reading import ECGFile
 from modeling_ecg_mamba.records import check_rate
 
 from .annotations import resample
@@ -47,7 +47,9 @@ class MIMICIVECG(ECGBuilder):
 
     def rows(self, entry: Any) -> Iterator[dict[str, Any]]:
         patient, study, path = entry
-        row = {**read(self._header(path)), "record_id": study, "patient_id": patient}
+        # One nearly flat record among 800,000 must not stop the build.
+        record = ECGFile(self._header(path), check_unit=False).read()
+        row = {**record, "record_id": study, "patient_id": patient}
         yield resample(row, self.sampling_rate) if self.sampling_rate else row
 
 

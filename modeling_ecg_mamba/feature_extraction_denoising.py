@@ -1,5 +1,6 @@
 """All that happens to a signal before and after one of the paper's denoisers."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -60,6 +61,11 @@ class DenoisingFeatureExtractor(WindowFeatureExtractor):
         signal, rate = record["signal"], record["sampling_rate"]
         ids = lead_positions(record["leads"], self.leads) if self.leads else [None] * len(signal)
         return [self._split_lead(lead, rate, i) for lead, i in zip(signal, ids, strict=True)]
+
+    def seams(self, rate: float) -> tuple[int, int]:
+        ratio = rate_ratio(rate, self.sampling_rate)
+        hop = round((self.window_seconds - self.overlap_seconds) * self.sampling_rate)
+        return int(math.lcm(hop, ratio.numerator) / ratio), round((self.window_seconds + 2) * rate)
 
     def join(self, parts: list[LeadWindows], record: Record) -> Record:
         signal, rate = np.empty(record["signal"].shape, np.float32), record["sampling_rate"]

@@ -10,6 +10,7 @@ from transformers import BatchFeature
 
 from .feature_extraction_base import ECGFeatureExtractor
 from .leads import STANDARD_LEADS, match_leads
+from .reading import ECG
 from .records import Record, Signal, as_record, check_millivolts, is_batch
 from .resampling import rate_ratio, resample_with_gaps
 
@@ -70,6 +71,20 @@ class EncoderFeatureExtractor(ECGFeatureExtractor):
         signal = _take(record["signal"], rows)
         check_millivolts(signal, rate)
         return Leads(self._resample(signal, rate), list(rows))
+
+    def length(self, ecg: ECG) -> int:
+        """At the model's rate."""
+        return math.ceil(ecg.shape[1] * rate_ratio(ecg.sampling_rate, self.sampling_rate))
+
+    def stretch(self, ecg: ECG, start: int, stop: int) -> Leads:
+        """`match` for some of the model's steps, which reads little more than those."""
+        rows, rate = match_leads(ecg.leads, self.leads), ecg.sampling_rate
+        ratio = rate_ratio(rate, self.sampling_rate)
+        margin, grid = math.ceil(STREAM_MARGIN * rate), ratio.denominator
+        first = max(0, (start // ratio - margin) // grid * grid)
+        signal = _take(ecg.read(first, math.ceil(stop / ratio) + margin)["signal"], rows)
+        skipped = int(first * ratio)
+        return Leads(self._resample(signal, rate)[:, start - skipped : stop - skipped], list(rows))
 
     def stack(self, records: Sequence[Leads]) -> Signal:
         """(records, leads, time), padded with zeros."""

@@ -63,6 +63,10 @@ class GuidedFeatureExtractor(WindowFeatureExtractor):
         hop = blocks * round(BLOCK_SECONDS * rate)
         return next_fast_len(hop + round(self.overlap_seconds * rate), real=True), hop
 
+    def seams(self, rate: float) -> tuple[int, int]:
+        size, hop = self.grid(rate)
+        return hop, size + round((FILTER_SECONDS + 15 * BLOCK_SECONDS) * rate) + size // 10
+
     def split(self, record: Record) -> list[LeadsWindow]:
         signal, rate = record["signal"], record["sampling_rate"]
         (count, length), (size, hop) = signal.shape, self.grid(rate)
@@ -123,7 +127,8 @@ class GuidedFeatureExtractor(WindowFeatureExtractor):
 def _bridged(signal: Signal, rate: float) -> Signal:
     if not np.isnan(signal).any():
         return signal
-    return np.stack([bridge_gaps(lead, rate) for lead in signal])
+    # A mean is linear, so it keeps the relations between leads, and the high-pass sees no step.
+    return np.stack([bridge_gaps(lead, rate, np.nanmean) for lead in signal])
 
 
 def _nearest(length: int, wanted: int) -> np.ndarray:

@@ -43,6 +43,13 @@ class WindowFeatureExtractor(ECGFeatureExtractor):
         """The model's input, as `Windows`."""
         raise NotImplementedError
 
+    def seams(self, rate: float) -> tuple[int, int]:
+        """How to cut a record into parts that give the same result, in its own samples.
+
+        A part must start at a multiple of the first, and its result is right from the second on.
+        """
+        raise NotImplementedError
+
     def join(self, parts: list[Any], record: Record) -> Record:
         """`record` with a new signal, from windows whose values are the model's estimates."""
         raise NotImplementedError

@@ -68,15 +68,16 @@ def _lead_key(name: str) -> str:
     return standard_lead(name) or name.strip().upper()
 
 
-def ecg_channels(names: Sequence[str | None], in_volts: Sequence[bool]) -> list[int]:
+def ecg_channels(
+    names: Sequence[str], in_volts: Sequence[bool], unitless: Sequence[bool]
+) -> list[int]:
     """The indices of a file's ECG channels.
 
-    A voltage whose name says nothing, such as "ch1", counts only in a file with no sign of any
-    other kind of signal.
+    A channel whose name says nothing, such as "ch1", counts only in a file with no sign of any
+    other kind of signal. If it has no unit either, none of the others may be named as ECG.
     """
-    upper = [(name or "").strip().upper() for name in names]
+    upper = [name.strip().upper() for name in names]
     other = [bool(_OTHER.fullmatch(name)) for name in upper]
     named = [i for i, name in enumerate(upper) if _ECG.fullmatch(name) and not other[i]]
-    if any(other[i] or not (in_volts[i] or i in named) for i in range(len(names))):
-        return named
-    return list(range(len(names)))
+    possible = [in_volts[i] or (i in named if named else unitless[i]) for i in range(len(names))]
+    return named if any(other) or not all(possible) else list(range(len(names)))

@@ -42,9 +42,12 @@ def erasure(estimate: Tensor, target: Tensor) -> Tensor:
     """
     both = torch.stack([target, torch.where(target.isnan(), 0, target - estimate)], 1).nan_to_num()
     both = F.pad(both, (0, -both.shape[2] % 8)).unflatten(2, (-1, 8)).mean(3)  # 45 Hz
-    both = F.pad(both, (4, 4), "replicate")
+    # Each row ends with its last known sample, whatever padding follows.
+    steps = torch.arange(-4, both.shape[2] + 4, device=both.device)
+    last = (target.shape[1] - 1 - (~target.isnan()).flip(1).byte().argmax(1, keepdim=True)) // 8
+    both = both.take_along_dim(steps.clamp(min=0).minimum(last)[:, None], 2)
     waves, lost = (F.avg_pool1d(both, 3, 1)[..., 3:-3] - F.avg_pool1d(both, 9, 1)).unbind(1)
-    waves = waves.detach()
+    waves = waves.detach() * (steps[4:-4] <= last)
     nearby = F.max_pool1d(waves.abs(), 5, 1, 2)
-    quiet = waves / (1 + (nearby / (2 * SMALL_WAVE)) ** 4)
-    return (quiet * lost).mean(1).relu() / ((quiet * waves).mean(1) + (SMALL_WAVE / 5) ** 2)
+    quiet = waves / (1 + (nearby / (2 * SMALL_WAVE)) ** 4) / (last + 1)
+    return (quiet * lost).sum(1).relu() / ((quiet * waves).sum(1) + (SMALL_WAVE / 5) ** 2)

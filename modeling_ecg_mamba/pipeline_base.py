@@ -6,18 +6,13 @@ from typing import Any
 
 from transformers import Pipeline
 
-from .reading import read
-from .records import Record, as_record, is_batch
+from .records import is_batch
 
-READING_OPTIONS = frozenset({"sampling_rate", "leads"})
-
-
-def load_record(source: Any, **options: Any) -> Record:
-    return (read if isinstance(source, str | os.PathLike) else as_record)(source, **options)
+READING_OPTIONS = frozenset({"sampling_rate", "units", "leads"})
 
 
 class ECGPipeline(Pipeline):
-    """Takes a record, a WFDB path, or an array with `sampling_rate=`.
+    """Takes a record, a path, or an array with `sampling_rate=`.
 
     A list of these gives a list, and a `Dataset` or a generator gives an iterator. `preprocess`
     makes a job of one record, with its `windows` of about 10 s, and `_forward` takes many jobs.

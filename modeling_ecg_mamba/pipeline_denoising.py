@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from .feature_extraction_windows import Windows
-from .pipeline_base import ECGPipeline, load_record
+from .pipeline_base import ECGPipeline
+from .reading import open_ecg
 from .records import Record
 
 
@@ -16,6 +17,7 @@ from .records import Record
 class _Job:
     record: Record
     parts: list[Windows]
+    note: Any = None  # for the caller of `run_jobs`
 
     @property
     def windows(self) -> int:
@@ -32,7 +34,10 @@ class DenoisingPipeline(ECGPipeline):
         self.cpu_batch_size = self.model.cpu_batch_size
 
     def preprocess(self, source: Any, **options: Any) -> _Job:
-        record = load_record(source, **options)
+        return self.job(open_ecg(source, **options).read())
+
+    def job(self, record: Record) -> _Job:
+        """Of a record that has been checked, or of a part of one."""
         return _Job(record, self.feature_extractor.split(record))
 
     def _forward(self, jobs: list[_Job], batch_size: int) -> list[_Job]:

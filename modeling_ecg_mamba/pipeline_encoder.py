@@ -3,8 +3,9 @@
 import math
 import numbers
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -12,24 +13,28 @@ import numpy as np
 import torch
 
 from .feature_extraction_encoder import Leads
-from .pipeline_base import READING_OPTIONS, ECGPipeline, load_record
-from .records import check_millivolts
+from .leads import match_leads
+from .pipeline_base import READING_OPTIONS, ECGPipeline
+from .reading import open_ecg
+from .records import as_record, check_millivolts
 from .resampling import rate_ratio
 
 # An encoder that looks both ways takes a longer record in windows, each with context on both sides.
 WINDOW_SECONDS, CONTEXT_SECONDS = 1800, 30
 BATCH_SECONDS = 10  # `batch_size` counts stretches of this length
+EAGER_SECONDS = 60  # a longer record is read window by window, as the model gets to it
+ALL_MISSING = "Every sample of the leads that the model knows is missing."
 
 
 @dataclass
 class _Job:
-    leads: Leads
+    stretch: Callable[[int, int], Leads]  # between two of the model's steps
     seconds: float
     segment_seconds: float | None
     edges: list[int]  # of the segments, at the model's rate
     totals: np.ndarray  # (segments, embedding_size)
     counts: np.ndarray = field(init=False)
-    name: str = ""  # for the caller of `run_jobs`
+    note: Any = None  # for the caller of `run_jobs`
 
     def __post_init__(self) -> None:
         self.counts = np.zeros(len(self.totals))
@@ -58,14 +63,16 @@ class EncoderPipeline(ECGPipeline):
         raise NotImplementedError
 
     def preprocess(self, source: Any, segment_seconds: float | None = None, **options: Any) -> _Job:
-        record = load_record(source, **options)
-        leads, rate = self.feature_extractor.match(record), record["sampling_rate"]
-        seconds, least = record["signal"].shape[1] / rate, self.feature_extractor.min_seconds
+        ecg, extractor = open_ecg(source, **options), self.feature_extractor
+        rate, seconds, least = ecg.sampling_rate, ecg.seconds, extractor.min_seconds
+        steps, edges, stretch = extractor.length(ecg), [0], partial(extractor.stretch, ecg)
+        match_leads(ecg.leads, extractor.leads)
         if seconds + 1 / rate <= least:
             raise ValueError(f"The record lasts {seconds:.3g} s, and the model needs {least:g} s.")
-        if all(np.isnan(lead).all() for lead in leads.signal):
-            raise ValueError("Every sample of the leads that the model knows is missing.")
-        steps, edges = leads.signal.shape[1], [0]
+        if seconds <= EAGER_SECONDS:
+            stretch = partial(_cut, leads := stretch(0, steps))
+            if np.isnan(leads.signal).all():
+                raise ValueError(ALL_MISSING)
         if segment_seconds is not None:
             size = self._segment_steps(segment_seconds, rate)
             # A rest too short to stand alone joins the last segment.
@@ -74,7 +81,7 @@ class EncoderPipeline(ECGPipeline):
             )
             edges = [round(i * size) for i in range(count)]
         totals = np.zeros((len(edges), self.model.config.embedding_size))
-        return _Job(leads, seconds, segment_seconds, [*edges, steps], totals)
+        return _Job(stretch, seconds, segment_seconds, [*edges, steps], totals)
 
     def _segment_steps(self, seconds: Any, rate: float) -> float:
         if not isinstance(seconds, numbers.Real) or not 1 <= float(seconds) < math.inf:
@@ -99,7 +106,7 @@ class EncoderPipeline(ECGPipeline):
         starts = range(0, max(1, edges[-1] - context), window)
         for start, stop in pairwise([*starts, int(edges[-1])]):
             seen = slice(max(0, start - context), stop + context)
-            leads = [Leads(job.leads.signal[:, seen], job.leads.positions) for job in jobs]
+            leads = [job.stretch(seen.start, seen.stop) for job in jobs]
             touched = slice(edges.searchsorted(start, "right") - 1, edges.searchsorted(stop))
             inner = edges[touched.start : touched.stop + 1].clip(start, stop) - seen.start
             totals, counts, state = self._sums(leads, inner.tolist(), state)
@@ -119,6 +126,8 @@ class EncoderPipeline(ECGPipeline):
         return sums.totals.cpu().numpy(), sums.counts.cpu().numpy(), sums.state
 
     def postprocess(self, job: _Job, **options: Any) -> Any:
+        if not job.counts.any():
+            raise ValueError(ALL_MISSING)
         overall = self.result(job.totals.sum(0) / job.counts.sum(), **options)
         if job.segment_seconds is None:
             return overall
@@ -147,7 +156,7 @@ class EncoderPipeline(ECGPipeline):
     def _stream(
         self, chunks: Iterator[Any], seconds: float, reading: dict[str, Any], after: dict[str, Any]
     ) -> Iterator[dict[str, Any]]:
-        records = (load_record(chunk, **reading) for chunk in chunks)
+        records = (as_record(chunk, **reading) for chunk in chunks)
         if (first := next(records, None)) is None:
             return
         size, state = self._segment_steps(seconds, first["sampling_rate"]), None
@@ -162,6 +171,10 @@ class EncoderPipeline(ECGPipeline):
             yield self._segment(
                 (number * seconds, end * seconds), totals[0, 0], counts[0, 0], after
             )
+
+
+def _cut(leads: Leads, start: int, stop: int) -> Leads:
+    return Leads(leads.signal[:, start:stop], leads.positions)
 
 
 def _regroup(parts: Iterable[Leads], size: float) -> Iterator[Leads]:

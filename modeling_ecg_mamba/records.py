@@ -11,6 +11,9 @@ Signal = NDArray[np.float32]
 
 MIN_RATE, MAX_RATE = 50, 50_000  # Hz
 MIN_RANGE, MAX_RANGE = 0.01, 50  # mV, from the lowest to the highest sample of a typical 2 s
+UNIT_SECONDS, UNIT_STRETCHES = 2, 64  # the stretches by which a signal's unit is judged
+MAX_CHANNELS, MAX_DAYS = 512, 60
+MAX_IN_MEMORY = 2**31  # samples
 
 
 class Record(TypedDict):
@@ -44,6 +47,11 @@ def check_rate(rate: Any) -> float:
     if not isinstance(rate, numbers.Real) or not MIN_RATE <= float(rate) <= MAX_RATE:
         raise ValueError(f"The sampling rate must be {MIN_RATE} to {MAX_RATE} Hz, not {rate!r}.")
     return float(rate)
+
+
+def check_length(length: int, rate: float) -> None:
+    if (days := length / rate / 86_400) > MAX_DAYS:
+        raise ValueError(f"It lasts {days:,.0f} days, and the limit is {MAX_DAYS}.")
 
 
 def agree(name: str, own: Any, given: Any) -> Any:
@@ -86,15 +94,24 @@ def as_record(
     count, length = signal.shape
     if count > length and (names is None or len(names) != count):
         raise ValueError(f"The signal looks transposed: it is {signal.shape}, not (leads, time).")
+    if count > MAX_CHANNELS:
+        raise ValueError(f"The signal has {count:,} leads, and the limit is {MAX_CHANNELS}.")
     if names is not None and len(names) != count:
         raise ValueError(f"The signal has {count} leads, but {len(names)} are named.")
     return {"signal": signal, "sampling_rate": check_rate(sampling_rate), "leads": names}
 
 
+def unit_stretches(length: int, size: int) -> NDArray[np.intp]:
+    """Which whole stretches of `size` samples to judge a signal's unit by."""
+    count = max(1, length // size)
+    return np.arange(min(count, UNIT_STRETCHES)) * count // min(count, UNIT_STRETCHES)
+
+
 def check_millivolts(signal: Signal, sampling_rate: float) -> bool:
     """Refuse a signal whose size shows another unit. False for a flat one, which shows nothing."""
-    size = min(round(2 * sampling_rate), signal.shape[1])
+    size = min(round(UNIT_SECONDS * sampling_rate), signal.shape[1])
     stretches = signal[:, : signal.shape[1] // size * size].reshape(len(signal), -1, size)
+    stretches = stretches[:, unit_stretches(signal.shape[1], size)]
     ranges = np.fmax.reduce(stretches, axis=2) - np.fmin.reduce(stretches, axis=2)
     ranges = np.sort(np.where(ranges > 0, ranges, np.nan))  # NaN goes last
     medians = ranges[np.arange(len(ranges)), (ranges > 0).sum(1) // 2]

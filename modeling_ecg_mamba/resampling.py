@@ -3,6 +3,7 @@
 import functools
 import math
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from scipy.signal import firwin, resample_poly
@@ -52,11 +53,11 @@ def resample_with_gaps(signal: Signal, source: float, target: float, band: float
     return out
 
 
-def bridge_gaps(lead: Signal, sampling_rate: float) -> Signal:
+def bridge_gaps(lead: Signal, sampling_rate: float, level: Any = np.nanmedian) -> Signal:
     """One lead, with straight lines in place of its missing samples.
 
-    A long gap first drops to the baseline on each side. A line from the top of a beat would look
-    like an electrode's pop, and take the rest of that beat with it.
+    A long gap first drops to the `level` of the second on each side. A line from the top of a beat
+    would look like an electrode's pop, and take the rest of that beat with it.
     """
     missing = np.isnan(lead)
     if not missing.any():
@@ -67,9 +68,9 @@ def bridge_gaps(lead: Signal, sampling_rate: float) -> Signal:
     gaps = runs(missing)
     for start, stop in gaps[gaps[:, 1] - gaps[:, 0] > 2 * drop]:
         if start > 0:
-            bridged[start + drop - 1] = np.nanmedian(lead[max(0, start - second) : start])
+            bridged[start + drop - 1] = level(lead[max(0, start - second) : start])
         if stop < len(lead):
-            bridged[stop - drop] = np.nanmedian(lead[stop : stop + second])
+            bridged[stop - drop] = level(lead[stop : stop + second])
     missing = np.isnan(bridged)
     edges = np.flatnonzero(np.diff(missing))
     banks = np.unique(edges + missing[edges])  # the known samples beside a gap
