@@ -1,62 +1,17 @@
 """Mamba models for ECG. Importing this registers the Auto classes and the pipeline tasks."""
 
-from modeling_ecg_mamba import (
-    DenoisingFeatureExtractor,
-    DRNetConfig,
-    DRNetModel,
-    EncoderConfig,
-    EncoderFeatureExtractor,
-    EncoderForMaskedSignalModeling,
-    EncoderForSequenceClassification,
-    EncoderModel,
-    GuidedDenoiserConfig,
-    GuidedDenoiserModel,
-    GuidedFeatureExtractor,
-    LeadSpecificConfig,
-    LeadSpecificModel,
-    Record,
-    UNetConfig,
-    UNetMambaConfig,
-    UNetMambaModel,
-    UNetModel,
-    read,
-)
+import os
+import sys
 
-from .collator import ECGCollator
-from .loading import export_dataset, load_dataset
-from .publishing import publish
-from .registry import checkpoint, pipeline
-from .trainer_metrics import trainer_metrics
-from .writing import write
+__version__ = "0.3.0"
 
-__version__ = "0.2.0"
 
-__all__ = [
-    "DRNetConfig",
-    "DRNetModel",
-    "DenoisingFeatureExtractor",
-    "ECGCollator",
-    "EncoderConfig",
-    "EncoderFeatureExtractor",
-    "EncoderForMaskedSignalModeling",
-    "EncoderForSequenceClassification",
-    "EncoderModel",
-    "GuidedDenoiserConfig",
-    "GuidedDenoiserModel",
-    "GuidedFeatureExtractor",
-    "LeadSpecificConfig",
-    "LeadSpecificModel",
-    "Record",
-    "UNetConfig",
-    "UNetMambaConfig",
-    "UNetMambaModel",
-    "UNetModel",
-    "checkpoint",
-    "export_dataset",
-    "load_dataset",
-    "pipeline",
-    "publish",
-    "read",
-    "trainer_metrics",
-    "write",
-]
+def _started_as_command() -> bool:
+    if sys.argv[:1] == ["-m"]:  # while Python looks for a module to run
+        return sys.orig_argv[-len(sys.argv)] == __name__
+    return os.path.basename("".join(sys.argv[:1])) in ("ecg-mamba", "ecg-mamba.exe")
+
+
+if not _started_as_command():  # which imports what it needs once it has read its arguments
+    from .api import *  # noqa: F403
+    from .api import __all__ as __all__

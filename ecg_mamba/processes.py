@@ -9,8 +9,13 @@ from accelerate import PartialState
 from accelerate.utils import gather_object
 
 
+def is_first_process() -> bool:
+    return int(os.environ.get("RANK", 0)) == 0
+
+
 class Processes:
-    def __init__(self, device: torch.device | None) -> None:
+    def __init__(self, device: Any) -> None:
+        device = None if device is None else torch.device(device)
         self.device, self.index, self.count = device, 0, 1
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             cpu = device.type == "cpu" if device else not torch.accelerator.is_available()

@@ -8,8 +8,9 @@ from scipy.signal import butter, sosfiltfilt
 
 from modeling_ecg_mamba import Record
 from modeling_ecg_mamba.leads import standard_lead
-from modeling_ecg_mamba.records import Signal
-from modeling_ecg_mamba.resampling import rate_ratio, resample
+from modeling_ecg_mamba.records import Signal, as_record
+from modeling_ecg_mamba.resampling import bridge_gaps, rate_ratio, resample
+from modeling_ecg_mamba.spectra import DIAGNOSTIC_BAND, band_gains, from_spectrum, to_spectrum
 
 PROTOCOL_RATE = 360.0
 BAND = (1.0, 45.0)  # Hz
@@ -18,6 +19,16 @@ BAND = (1.0, 45.0)  # Hz
 @functools.cache
 def _sections(rate: float) -> np.ndarray:
     return butter(2, BAND, "band", fs=rate, output="sos")
+
+
+def diagnostic_band(record: Record) -> Record:
+    """What the default denoiser aims at: 0.5 Hz to the lower of 150 Hz and 0.45 of the rate."""
+    record = as_record(record)
+    signal, rate = record["signal"], record["sampling_rate"]
+    bridged = np.stack([bridge_gaps(lead, rate) for lead in signal])
+    gains = band_gains(DIAGNOSTIC_BAND, rate, signal.shape[1])
+    filtered = from_spectrum(to_spectrum(bridged) * gains)
+    return record | {"signal": np.where(np.isnan(signal), signal, filtered)}
 
 
 def band_pass(signal: Signal, rate: float, mirror_ends: bool = False) -> Signal:

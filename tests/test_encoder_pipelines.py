@@ -199,8 +199,8 @@ def test_classify_scores_a_folder_over_time_and_goes_past_a_bad_record(command, 
     assert list(table.span) == ["record"] * 2 + ["segment"] * 7
     expected = {each["label"]: each["score"] for each in classifier("=in/a")}
     close(table.loc[0, ["A", "'=B", "C"]].tolist(), [expected[name] for name in ("A", "=B", "C")])
-    assert command("classify", "=in/a", "-o", "out") == 1
-    assert "already exists" in capsys.readouterr().err and len(pd.read_csv("out/scores.csv")) == 9
+    assert command("classify", "=in/a", "-o", "out") == 0
+    assert "Skipped 1" in capsys.readouterr().out and len(pd.read_csv("out/scores.csv")) == 9
 
 
 @pytest.mark.parametrize("kind", ["csv", "json", "parquet"])

@@ -160,3 +160,26 @@ def test_a_stock_trainer_fine_tunes_the_shipped_model_on_mixed_rows(clean, noisy
     before = trainer.evaluate()["eval_loss"]
     trainer.train()
     assert trainer.evaluate()["eval_loss"] < before
+
+
+@pytest.mark.parametrize("protocol", [False, True])
+def test_a_guided_recipe_draws_from_several_sources_and_trains(protocol, tmp_path):
+    sources = [
+        {"dataset": "synthetic", "options": {"records": 4, "seconds": each}} for each in (10, 20)
+    ]
+    sources[1]["calmest"] = 0.5
+    data = {"sources": sources, "noise_source": "synthetic", "protocol": protocol, "events": 1}
+    model = {"model_type": "ecg_guided_denoiser", "widths": [8, 8, 16], "erasure_weight": 1.0}
+    stage = {
+        "model": model,
+        "training": {"max_steps": 24, "eval_steps": 12, "learning_rate": 0.003},
+    }
+    recipe = Recipe(
+        data | {"batch_seconds": 40, "validation_batches": 4}, [stage], "guided-denoising"
+    )
+    folder = train(recipe, tmp_path)
+    history = json.loads((tmp_path / "stage-1/trainer_state.json").read_text())["log_history"]
+    first, last = (each["eval_loss"] for each in history if "eval_loss" in each)
+    assert last < first and "trained_on" in (folder / "README.md").read_text()
+    record = ecg_mamba.load_dataset("synthetic", "test", records=4, seconds=10)[0]
+    assert ecg_mamba.pipeline("ecg-denoising", folder)(record)["error"].min() > 0

@@ -17,7 +17,7 @@ MEDIUM = np.array([LEVELS["medium"][kind] for kind in (*RECORDED, "white")])
 
 
 def _unit(x: Signal) -> Signal:
-    return x / np.maximum(rms(x), np.float32(1e-20))
+    return x / rms(x).clip(1e-20)
 
 
 def _snrs(leads: int, rng: Generator) -> np.ndarray:

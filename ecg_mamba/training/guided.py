@@ -74,7 +74,9 @@ class GuidedDenoising(Task):
     def model(self, stage: Stage, previous: Any) -> Any:
         if stage.model:
             return GuidedDenoiserModel(GuidedDenoiserConfig.from_dict(dict(stage.model)))
-        return copy.deepcopy(previous or AutoModel.from_pretrained(locate(str(self.recipe.start_from))))
+        return copy.deepcopy(
+            previous or AutoModel.from_pretrained(locate(str(self.recipe.start_from)))
+        )
 
 
 class BatchCollator(ECGCollator):

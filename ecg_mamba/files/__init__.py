@@ -1,0 +1,1 @@
+"""Records on disk: writing them, and running the tasks on files and folders."""
