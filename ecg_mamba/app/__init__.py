@@ -1,0 +1,1 @@
+"""The page of `ecg-mamba app`, and its upload as a Space."""
