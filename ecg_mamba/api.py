@@ -24,10 +24,8 @@ from modeling_ecg_mamba import (
 
 from .collator import ECGCollator
 from .files.denoising import denoise_files
-from .files.scoring import classify_files, embed_files
 from .files.writing import write
 from .loading import export_dataset, load_dataset
-from .plotting import plot, plot_overview
 from .publishing import publish
 from .registry import checkpoint, pipeline
 from .trainer_metrics import trainer_metrics
@@ -53,11 +51,7 @@ __all__ = [
     "UNetMambaModel",
     "UNetModel",
     "checkpoint",
-    "classify_files",
-    "plot",
-    "plot_overview",
     "denoise_files",
-    "embed_files",
     "export_dataset",
     "load_dataset",
     "pipeline",

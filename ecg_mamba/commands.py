@@ -13,8 +13,6 @@ from .allocator import keep_freed_memory
 from .cli import report_error
 from .files.batches import Report
 from .files.denoising import denoise_files
-from .files.scoring import classify_files, embed_files
-from .files.tables import as_csv
 from .processes import is_first_process
 from .publishing import publish
 
@@ -61,6 +59,9 @@ def _denoise(options: Namespace) -> int:
 
 
 def _score(options: Namespace) -> int:
+    from .files.scoring import classify_files, embed_files
+    from .files.tables import as_csv
+
     score = classify_files if options.command == "classify" else embed_files
     report = score(
         options.inputs, options.output, segment_seconds=options.segment_seconds, **_shared(options)

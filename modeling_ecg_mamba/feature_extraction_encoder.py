@@ -15,6 +15,7 @@ from .records import Record, Signal, as_record, check_millivolts, is_batch
 from .resampling import rate_ratio, resample_with_gaps
 
 BAND = 0.9  # at 100 Hz this ends at 45 Hz, as PTB-XL's own 100 Hz records do, and stops mains hum
+PIECE_SAMPLES = 2**20  # that are read and resampled at once
 STREAM_MARGIN = 1.5  # seconds that resampling and the bridging of gaps can reach
 
 
@@ -81,10 +82,14 @@ class EncoderFeatureExtractor(ECGFeatureExtractor):
         rows, rate = match_leads(ecg.leads, self.leads), ecg.sampling_rate
         ratio = rate_ratio(rate, self.sampling_rate)
         margin, grid = math.ceil(STREAM_MARGIN * rate), ratio.denominator
-        first = max(0, (start // ratio - margin) // grid * grid)
-        signal = _take(ecg.read(first, math.ceil(stop / ratio) + margin)["signal"], rows)
-        skipped = int(first * ratio)
-        return Leads(self._resample(signal, rate)[:, start - skipped : stop - skipped], list(rows))
+        stop, size = min(stop, self.length(ecg)), max(grid, PIECE_SAMPLES // ecg.shape[0])
+        out, steps = np.empty((len(rows), stop - start), np.float32), math.ceil(size * ratio)
+        for left in range(start, stop, steps):
+            right, first = min(left + steps, stop), max(0, (left // ratio - margin) // grid * grid)
+            signal = _take(ecg.read(first, math.ceil(right / ratio) + margin)["signal"], rows)
+            resampled = self._resample(signal, rate)[:, left - int(first * ratio) :]
+            out[:, left - start : right - start] = resampled[:, : right - left]
+        return Leads(out, list(rows))
 
     def stack(self, records: Sequence[Leads]) -> Signal:
         """(records, leads, time), padded with zeros."""

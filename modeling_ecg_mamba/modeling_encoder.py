@@ -219,7 +219,12 @@ class EncoderModel(EncoderPreTrainedModel):
                 known.append(present)
             for i, block in enumerate(self.blocks):
                 for piece in reversed(pieces) if block.reverse else pieces:
-                    piece.values, states[i] = block(piece.values, piece.mask, states[i], carry)
+                    values, states[i] = block(piece.values, piece.mask, states[i], carry)
+                    # In place where there are many, or the heap fills with the holes they leave.
+                    reuse = len(pieces) > 1 and values.dtype == piece.values.dtype
+                    piece.values = (
+                        piece.values.copy_(values) if reuse and not values.requires_grad else values
+                    )
             for span, present in zip(group, known, strict=True):
                 piece = pieces.pop(0)
                 hidden = piece.unpack(self.output(self.norm(piece.values)))

@@ -75,6 +75,7 @@ class ECGPipeline(Pipeline):
         for job in jobs:
             group.append(job)
             waiting += job.windows
+            del job  # or it would stay in memory while the next is made
             if waiting >= 4 * size:
                 yield from self.forward(group, batch_size=size)
                 group, waiting = [], 0

@@ -26,9 +26,16 @@ class ClassificationPipeline(EncoderPipeline):
         if not hasattr(self.model, "classifier") or self.model.head_is_random():
             raise ValueError("This model has no trained classification head: fine-tune it first.")
 
-    @torch.no_grad()
+    def _width(self) -> int:
+        return int(self.model.config.num_labels)
+
+    def _project(self, totals: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
+        # The head is linear, and days of logits take far less room than their embeddings.
+        means = totals / counts.clamp(min=1)[..., None]
+        return self.model.classifier(means.to(self.dtype)).to(totals.dtype) * counts[..., None]
+
     def result(
-        self, embedding: np.ndarray, top_k: int | None = None, function_to_apply: str | None = None
+        self, mean: np.ndarray, top_k: int | None = None, function_to_apply: str | None = None
     ) -> list[dict[str, Any]]:
         config = self.model.config
         if top_k is not None and top_k < 1:
@@ -37,7 +44,6 @@ class ClassificationPipeline(EncoderPipeline):
         name = function_to_apply or by_task or ("softmax" if config.num_labels > 1 else "none")
         if name not in FUNCTIONS:
             raise ValueError(f"function_to_apply must be one of {[*FUNCTIONS]}, not {name!r}.")
-        logits = self.model.classifier(torch.from_numpy(embedding).to(self.device, self.dtype))
-        scores = FUNCTIONS[name](logits.float()).tolist()
+        scores = FUNCTIONS[name](torch.from_numpy(mean).float()).tolist()
         order = sorted(range(len(scores)), key=lambda i: -scores[i])[:top_k]
         return [{"label": config.id2label[i], "score": scores[i]} for i in order]

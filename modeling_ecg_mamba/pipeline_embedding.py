@@ -10,5 +10,5 @@ class EmbeddingPipeline(EncoderPipeline):
 
     key = "embedding"
 
-    def result(self, embedding: np.ndarray) -> np.ndarray:
-        return embedding.astype(np.float32)
+    def result(self, mean: np.ndarray) -> np.ndarray:
+        return mean.astype(np.float32)

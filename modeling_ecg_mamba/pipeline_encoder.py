@@ -32,7 +32,7 @@ class _Job:
     seconds: float
     segment_seconds: float | None
     edges: list[int]  # of the segments, at the model's rate
-    totals: np.ndarray  # (segments, embedding_size)
+    totals: np.ndarray  # (segments, values), as `_project` gives them
     counts: np.ndarray = field(init=False)
     note: Any = None  # for the caller of `run_jobs`
 
@@ -59,7 +59,14 @@ class EncoderPipeline(ECGPipeline):
             raise ValueError("The feature extractor's rate and leads must be those of the model.")
         self.encoder: Any = getattr(self.model, "encoder", self.model)
 
-    def result(self, embedding: np.ndarray, *options: Any, **named: Any) -> Any:
+    def _width(self) -> int:
+        return int(self.model.config.embedding_size)
+
+    def _project(self, totals: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
+        """What to keep of the sums. It must be additive, since a segment may span two windows."""
+        return totals
+
+    def result(self, mean: np.ndarray, *options: Any, **named: Any) -> Any:
         raise NotImplementedError
 
     def preprocess(self, source: Any, segment_seconds: float | None = None, **options: Any) -> _Job:
@@ -80,7 +87,7 @@ class EncoderPipeline(ECGPipeline):
                 1, math.floor((seconds - min(least, segment_seconds)) / segment_seconds) + 1
             )
             edges = [round(i * size) for i in range(count)]
-        totals = np.zeros((len(edges), self.model.config.embedding_size))
+        totals = np.zeros((len(edges), self._width()))
         return _Job(stretch, seconds, segment_seconds, [*edges, steps], totals)
 
     def _segment_steps(self, seconds: Any, rate: float) -> float:
@@ -123,17 +130,24 @@ class EncoderPipeline(ECGPipeline):
         values = torch.from_numpy(self.feature_extractor.stack(leads)).to(self.device)
         carry = not self.model.config.bidirectional
         sums = self.encoder.sums(values, edges=edges, state=state, return_state=carry)
-        return sums.totals.cpu().numpy(), sums.counts.cpu().numpy(), sums.state
+        totals = self._project(sums.totals, sums.counts)
+        return totals.cpu().numpy(), sums.counts.cpu().numpy(), sums.state
 
     def postprocess(self, job: _Job, **options: Any) -> Any:
+        overall, *segments = self.spans(job, **options)
+        if job.segment_seconds is None:
+            return overall[self.key]
+        return {self.key: overall[self.key], "segments": segments}
+
+    def spans(self, job: _Job, **options: Any) -> Iterator[dict[str, Any]]:
+        """A finished job's result for the whole record, and then for each segment."""
         if not job.counts.any():
             raise ValueError(ALL_MISSING)
-        overall = self.result(job.totals.sum(0) / job.counts.sum(), **options)
-        if job.segment_seconds is None:
-            return overall
-        times = [*(i * job.segment_seconds for i in range(len(job.totals))), job.seconds]
-        parts = zip(pairwise(times), job.totals, job.counts, strict=True)
-        return {self.key: overall, "segments": [self._segment(*each, options) for each in parts]}
+        yield self._segment((0, job.seconds), job.totals.sum(0), job.counts.sum(), options)
+        if job.segment_seconds is not None:
+            times = [*(i * job.segment_seconds for i in range(len(job.totals))), job.seconds]
+            for each in zip(pairwise(times), job.totals, job.counts, strict=True):
+                yield self._segment(*each, options)
 
     def _segment(
         self, span: tuple[float, float], total: np.ndarray, count: float, options: dict[str, Any]

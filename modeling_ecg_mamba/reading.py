@@ -19,6 +19,7 @@ from .records import (
     check_length,
     check_millivolts,
     check_rate,
+    check_values,
     unit_stretches,
 )
 from .source_dicom import DICOMSource
@@ -222,8 +223,7 @@ class ECGFile(ECG):
                 for lead, values, scale in zip(block, found, self.scales, strict=True):
                     with np.errstate(over="ignore"):
                         np.multiply(values, scale, lead, casting="same_kind")
-                if np.isinf(block).any():
-                    raise ValueError("The signal holds infinite values.")
+                check_values(block)
         return out[:, start - first * size : stop - first * size]
 
 

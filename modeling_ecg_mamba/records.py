@@ -12,7 +12,7 @@ Signal = NDArray[np.float32]
 MIN_RATE, MAX_RATE = 50, 50_000  # Hz
 MIN_RANGE, MAX_RANGE = 0.01, 50  # mV, from the lowest to the highest sample of a typical 2 s
 UNIT_SECONDS, UNIT_STRETCHES = 2, 64  # the stretches by which a signal's unit is judged
-MAX_CHANNELS, MAX_DAYS = 512, 60
+MAX_CHANNELS, MAX_DAYS, MAX_VALUE = 512, 60, 1e9
 MAX_IN_MEMORY = 2**31  # samples
 
 
@@ -61,6 +61,14 @@ def agree(name: str, own: Any, given: Any) -> Any:
     return given if own is None else own
 
 
+def check_values(signal: Signal) -> None:
+    if np.fmax.reduce(signal, None) > MAX_VALUE or np.fmin.reduce(signal, None) < -MAX_VALUE:
+        raise ValueError(
+            f"The signal holds values that are infinite or beyond {MAX_VALUE:g} mV: mark missing "
+            "samples with NaN."
+        )
+
+
 def _check_signal(values: Any) -> Signal:
     try:
         array = np.asanyarray(values)
@@ -73,8 +81,7 @@ def _check_signal(values: Any) -> Signal:
     if array.ndim not in (1, 2):
         raise ValueError(f"The signal must be (leads, time) or (time,), not {array.shape}.")
     signal = np.atleast_2d(np.ma.filled(array.astype(np.float32, copy=False), np.nan))
-    if np.isinf(signal).any():
-        raise ValueError("The signal holds infinite values: mark missing samples with NaN.")
+    check_values(signal)
     return signal
 
 

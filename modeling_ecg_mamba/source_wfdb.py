@@ -61,7 +61,7 @@ class WFDBSource(Source):
     def __init__(self, header: Path) -> None:
         self.wfdb, self.header = library("wfdb"), header.absolute()
         first = next(iter(header_lines(header)), "")
-        if (words := first.split())[1:] and words[1].isdecimal():
+        if (words := first.split())[1:] and words[1].isdecimal():  # before wfdb makes room
             check_channel_count(int(words[1]))
         with _plain_errors():
             fields = self.wfdb.read_header(self.header)
@@ -69,6 +69,7 @@ class WFDBSource(Source):
             layout = self.wfdb.read_channel_header(self.header) if joined else fields
         if not layout or not layout.n_signals or fields.n_frames == 0:
             raise ValueError("The signal is empty: the header gives no channels or no samples.")
+        check_channel_count(layout.n_signals)
         self.signal_files = {each.file_name for each in layout.signals}
         self.channels = [self._channel(each, joined) for each in layout.signals]
         # wfdb assumes 250 Hz where the record line stops short of the rate, and does not say so.

@@ -73,10 +73,8 @@ class Timeline:
                 # Rounded times step unevenly, such as by 2 and 3 ms at 360 Hz.
                 self.limit = 1.5 * np.percentile(forward, 90, method="lower")
                 self.typical = float(np.mean(usual := forward[forward <= self.limit]))
-                self.jitter, self.batched = (
-                    float(np.ptp(usual)),
-                    len(forward) < 0.95 * (len(times) - 1),
-                )
+                self.jitter = float(np.ptp(usual))
+            self.batched = len(forward) < 0.95 * (len(times) - 1)
         if not self.batched and (repeated := steps[0 if self.rows else 1 :] == 0).any():
             raise ValueError(f"Line {lines[-len(repeated) :][repeated][0]} repeats a time.")
         jumps = np.flatnonzero(steps > self.limit)

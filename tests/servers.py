@@ -84,7 +84,8 @@ class Hub(Handler):
         if path == "/api/repos/create":
             repo = "{organization}/{name}".format_map(json.loads(body))
             server.repos.setdefault(repo, {})
-            return self.reply({"url": f"{server.url}/{repo}"})
+            kind = "spaces/" * (json.loads(body).get("type") == "space")
+            return self.reply({"url": f"{server.url}/{kind}{repo}"})
         if "/preupload/" in path:
             files = json.loads(body)["files"]
             for each in files:
@@ -97,7 +98,7 @@ class Hub(Handler):
                 each["actions"] = {"upload": {"href": f"{server.url}/{each['oid']}"}}
             return self.reply({"objects": objects})
         if "/commit/" in path:
-            repo = path.removeprefix("/api/models/").split("/commit/")[0]
+            repo = path.split("/", 3)[3].split("/commit/")[0]
             for line in map(json.loads, body.splitlines()[1:]):
                 file = line["value"]
                 content = server.blobs.get(file.get("oid")) or base64.b64decode(file["content"])

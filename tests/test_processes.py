@@ -120,5 +120,5 @@ def test_shared_out_inference_equals_that_of_one_process(launched, monkeypatch):
     monkeypatch.chdir(launched[0])
     assert main(["classify", "in", "-o", "alone.csv"]) == 0
     pd.testing.assert_frame_equal(pd.read_csv("scores.csv"), pd.read_csv("alone.csv"), atol=1e-4)
-    assert sorted(os.listdir("clean")) == ["1.dat", "1.hea", "2.dat", "2.hea"]
+    assert {"1.dat", "1.hea", "2.dat", "2.hea"} < set(os.listdir("clean"))
     assert launched[2].stdout.count("clean/1.hea") == launched[2].stdout.count("scores.csv") == 1

@@ -113,7 +113,7 @@ def test_a_folder_with_other_contents_is_refused(tmp_path):
 
 def test_the_committed_recipes_are_valid(repository):
     paths = [*repository.glob("recipes/*.yaml"), *repository.glob("model_cards/*/recipe.yaml")]
-    assert len(paths) >= 3 and all(Recipe.load(path).data.dataset for path in paths)
+    assert len(paths) >= 3 and all(Recipe.load(path).sources[0].dataset for path in paths)
 
 
 def test_examples_are_fresh_repeatable_and_aligned_with_their_targets(clean):

@@ -10,7 +10,7 @@ from typing import Any
 
 import gradio as gr
 
-from modeling_ecg_mamba.reading import find_records
+from modeling_ecg_mamba.reading import ECGFile, find_records
 
 from ..files.denoising import denoise_files
 from ..files.scoring import classify_files
@@ -18,7 +18,7 @@ from ..files.writing import SUFFIXES, write
 from ..registry import pipeline
 from .examples import EXAMPLES
 
-MAX_UPLOAD = "500mb"
+MAX_UPLOAD, MAX_SAMPLES = "500mb", 2**28
 KEPT_SECONDS = 3600  # uploads and results are deleted after this, and when the page stops
 FROM_FILE, AS_INPUT = "from the file", "as the input"
 INTRODUCTION = """# ecg-mamba
@@ -42,6 +42,12 @@ class Page:
         if len(records := find_records(folder / "in")) != 1:
             found = f"There are {len(records)} records here. "
             return _refusal(f"{found}Drop one file, or a WFDB header with its signal files.")
+        try:
+            leads, length = ECGFile(records[0], **reading).shape
+        except (OSError, ValueError) as error:
+            return _refusal(plain(error))
+        if leads * length > MAX_SAMPLES:
+            return _refusal("This record is too long for the page: use the command line.")
         report = denoise_files(
             records, folder / "out", model=self.denoiser, plot="png", **options, **reading
         )

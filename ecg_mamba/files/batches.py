@@ -16,6 +16,7 @@ from ..registry import pipeline
 from .journal import Journal
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+LONG_SECONDS, SEGMENT_SECONDS = 60, 10  # a longer record is also classified over time
 BAR = "{percentage:3.0f}%|{bar}| {n:.1f} of {total} records [{elapsed}<{remaining}]"
 
 
@@ -58,18 +59,15 @@ class Batch:
                     with tqdm.external_write_mode():
                         self.on_error(error)
 
-    def find(self, inputs: Paths, journal: Journal | None) -> list[Input]:
-        """Each record once, with a folder's in its place, but none that is a result itself."""
-        receipts = journal.receipts().values() if journal else []
-        results = {
-            (journal.folder / name).resolve() for each in receipts for name in each.files if journal
-        }
+    def find(self, inputs: Paths, results: set[Path]) -> list[Input]:
+        """Each record once, with a folder's in its place, less `results` and tables of scores."""
         found: dict[Path, Input] = {}
         several: Iterable[Any] = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         for given in map(os.fspath, several):
             with self.guarded(given):
                 if (top := Path(given).expanduser()).is_dir():
-                    paths = [each for each in find_records(top) if each.resolve() not in results]
+                    passed = results | Journal(top).results(tables_only=True)
+                    paths = [each for each in find_records(top) if each.resolve() not in passed]
                     if not paths:
                         raise FileNotFoundError("There is no record in or below this folder.")
                     names = (each.relative_to(top).with_suffix("").as_posix() for each in paths)

@@ -15,7 +15,7 @@ from .journal import Journal, Receipt, settings_of, source_of, state_of
 from .results import DenoisedFile
 from .writing import SUFFIXES, draft
 
-PART_SAMPLES = 2**22  # of a long record that are in memory at once
+PART_SAMPLES = 3 * 2**20  # of a long record that are in memory at once
 
 
 def parts(shape: tuple[int, int], step: int, reach: int) -> Iterator[tuple[int, int, slice]]:
@@ -107,7 +107,7 @@ class _Denoising(Batch):
         return len(drafts.paths) - before
 
     def run(self, inputs: Paths) -> Report:
-        found = self.find(inputs, self.journal)
+        found = self.find(inputs, self.journal.results())
         remove_abandoned(self.folder)
         # Inputs of one name go to one process, which then tells their results apart.
         mine = set(

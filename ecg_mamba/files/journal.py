@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS rows (
 
 
 class Receipt(NamedTuple):
-    source: str  # a digest of where the input lies
+    source: str  # a digest of where the input lies; empty for a table of scores
     state: str  # a digest of the input's files and of the settings
     files: dict[str, list[int]]  # each one's size and checksum, by its path in the folder
 
@@ -90,11 +90,9 @@ class Journal:
         with self._open() as database:
             return database.execute(query, values).fetchall()
 
-    def receipts(self) -> dict[str, Receipt]:
-        found = self._select("SELECT * FROM results")
-        return {
-            name: Receipt(source, state, json.loads(files)) for name, source, state, files in found
-        }
+    def results(self, tables_only: bool = False) -> set[Path]:
+        found = self._select("SELECT files FROM results WHERE source = '' OR NOT ?", tables_only)
+        return {(self.folder / name).resolve() for (files,) in found for name in json.loads(files)}
 
     def receipt(self, name: str) -> Receipt | None:
         found = self._select("SELECT source, state, files FROM results WHERE name = ?", _key(name))

@@ -4,18 +4,27 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from modeling_ecg_mamba.leads import standard_lead
 from modeling_ecg_mamba.reading import ECG
 
 from ..plotting import FORMATS, check_start, overview_figure, paper_figure, save
 from ..registry import pipeline
+from .batches import LONG_SECONDS, SEGMENT_SECONDS
 from .drafts import Drafts
-from .scoring import LONG_SECONDS, SEGMENT_SECONDS
 
 
 @functools.cache
 def _classifier(device: Any) -> Any:
     return pipeline("ecg-classification", device=device)
+
+
+def _scores(ecg: ECG, device: Any) -> dict[str, Any] | None:
+    """Like the pipeline's, but with segments that come one by one. None if it refuses the leads."""
+    classifier = _classifier(device)
+    try:
+        (job,) = classifier.run_jobs([classifier.preprocess(ecg, segment_seconds=SEGMENT_SECONDS)])
+        return next(spans := classifier.spans(job)) | {"segments": spans}
+    except ValueError:
+        return None
 
 
 @dataclass
@@ -34,11 +43,5 @@ class Pictures:
         figure = paper_figure({"before": before, "after": after}, self.start)
         save(figure, drafts.add(f"{stem}.{self.format}"), self.format)
         if before.seconds > LONG_SECONDS:
-            scores = None
-            if any(map(standard_lead, before.leads or [])):
-                try:
-                    scores = _classifier(device)(before, segment_seconds=SEGMENT_SECONDS)
-                except ValueError:  # such as two leads of one name: the noise is still worth a plot
-                    scores = None
-            figure = overview_figure(before, after, scores)
+            figure = overview_figure(before, after, _scores(before, device))
             save(figure, drafts.add(f"{stem}.overview.{self.format}"), self.format)

@@ -11,12 +11,11 @@ import pandas as pd
 from modeling_ecg_mamba.pipeline_encoder import EAGER_SECONDS
 from modeling_ecg_mamba.reading import ECGFile
 
-from .batches import Batch, Input, Paths, Report
+from .batches import LONG_SECONDS, SEGMENT_SECONDS, Batch, Input, Paths, Report
 from .drafts import drafting, remove_abandoned
 from .journal import Journal, settings_of, source_of, state_of
 from .tables import table_path, write_table
 
-LONG_SECONDS, SEGMENT_SECONDS = 60, 10  # a longer record is also classified over time
 GROUP = 64  # short records that go through the model, and into the journal, together
 Rows = dict[str, tuple[str, str, bytes]]  # state, label and values, by source
 
@@ -70,15 +69,13 @@ class _Scoring(Batch):
 
     def _content(self, job: Any) -> bytes:
         """The row of the whole record, and then those of its segments."""
-        result, key, rows = self.pipeline.postprocess(job), self.pipeline.key, []
-        result = result if job.segment_seconds else {key: result, "segments": []}
-        whole: dict[str, Any] = result | {"start": 0.0, "end": job.seconds}
-        for part in (whole, *result["segments"]):
-            if (found := part[key]) is not None and self.classifying:
-                by_label = {each["label"]: each["score"] for each in found}
-                found = [by_label[label] for label in self.columns]
-            rows.append((part["start"], round(part["end"], 3), np.nan if found is None else found))
-        return np.array(rows, self.row).tobytes()
+        return np.fromiter(map(self._row, self.pipeline.spans(job)), self.row).tobytes()
+
+    def _row(self, span: dict[str, Any]) -> tuple[Any, ...]:
+        if (found := span[self.pipeline.key]) is not None and self.classifying:
+            by_label = {each["label"]: each["score"] for each in found}
+            found = [by_label[label] for label in self.columns]
+        return span["start"], round(span["end"], 3), np.nan if found is None else found
 
     def _score(self, inputs: Sequence[Input], known: Rows) -> Rows:
         scored: Rows = {}
@@ -115,7 +112,7 @@ class _Scoring(Batch):
                 raise FileExistsError(
                     f"{self.path} is of another model or other segments: choose another name."
                 )
-        found = self.find(inputs, journal)
+        found = self.find(inputs, journal.results(tables_only=True) if journal else set())
         self.processes.gather(None)  # all have read the journal before any writes to it
         scored = self.processes.gather(self._score(self.processes.share(found), known))
         report, latest = self.gathered(), known | {k: v for each in scored for k, v in each.items()}

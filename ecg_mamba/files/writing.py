@@ -7,12 +7,19 @@ from modeling_ecg_mamba import Record
 
 from .drafts import Drafts, drafting
 from .results import RecordResult, Result
-from .write_csv import write_csv
 from .write_edf import write_edf
 from .write_wfdb import write_wfdb
 
 SUFFIXES = {"wfdb": ".hea", "edf": ".edf", "bdf": ".bdf", "csv": ".csv"}
-WRITERS = {".hea": write_wfdb, ".edf": write_edf, ".bdf": write_edf, ".csv": write_csv}
+
+
+def _write_csv(result: Result, drafts: Drafts, name: str) -> None:
+    from .write_csv import write_csv  # pandas and Arrow take 100 MB
+
+    write_csv(result, drafts, name)
+
+
+WRITERS = {".hea": write_wfdb, ".edf": write_edf, ".bdf": write_edf, ".csv": _write_csv}
 
 
 def draft(result: Result, drafts: Drafts, name: str) -> None:

@@ -41,7 +41,9 @@ def _score_rows(scores: Any) -> tuple[list[str], np.ndarray]:
         {each["label"]: each["score"] for each in part["scores"] or []}
         for part in scores["segments"]
     )
-    return labels, np.array([[part.get(label, np.nan) for label in labels] for part in found]).T
+    return labels, np.fromiter(
+        ([part.get(each, np.nan) for each in labels] for part in found), (float, len(labels))
+    ).T
 
 
 def overview_figure(before: ECG, after: ECG, scores: Any = None) -> Figure:
