@@ -48,7 +48,8 @@ def match_leads(names: Sequence[str] | None, wanted: Sequence[str]) -> dict[int,
             rows[position] = found[0]
     if not rows:
         raise ValueError(
-            f"The model knows none of the leads {list(names)}. It takes {', '.join(wanted)}."
+            f"The model knows none of the leads {list(names)}. It takes {', '.join(wanted)}. "
+            "If you know which they are, pass leads= to name them."
         )
     return rows
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .sources import BLOCK_SAMPLES, Channel, Gaps, Mark, Source, library
 from .table_layout import MISSING, find_layout, time_unit
-from .table_time import NAME, Timeline, clock_seconds, clock_start
+from .table_time import COUNT_NAME, TIME_NAME, Timeline, clock_seconds, clock_start
 
 HEAD_BYTES, HEAD_LINES = 2**18, 600  # that show the layout
 
@@ -49,7 +49,7 @@ class TableSource(Source):
             pieces = library("pandas").read_csv(
                 file,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
-                decimal=layout.decimal,
+                decimal=layout.decimal or ".",
                 names=range(width + 1),
                 index_col=False,
                 dtype={i: str for i, kind in enumerate(layout.kinds) if kind != "number"},
@@ -73,10 +73,17 @@ class TableSource(Source):
                 raise ValueError(f"Line {wrong.index[0]} has an infinite value.")
             return column.to_numpy(float)
         decimal, texts = self.layout.decimal, column.fillna("").astype(str).str.strip()
-        grouping = "," if decimal == "." else r"\."
-        plain = texts.str.replace(rf"(?<=\d)[{grouping}'’ \xa0](\d{{3}})\b", r"\1", regex=True)
-        plain = plain.where(~plain.str.contains(grouping), "?").str.replace("−", "-")
-        values = library("pandas").to_numeric(plain.str.replace(decimal, "."), errors="coerce")
+        plain = texts.str.replace("−", "-")
+        if decimal:
+            grouping = "," if decimal == "." else r"\."
+            grouped = plain.str.fullmatch(
+                rf"[+-]?[1-9]\d{{0,2}}([{grouping}'’ \xa0]\d{{3}})+(\{decimal}\d*)?"
+            )
+            plain = plain.where(
+                ~grouped, plain.str.replace(rf"[{grouping}'’ \xa0]", "", regex=True)
+            )
+            plain = plain.where(~plain.str.contains(grouping), "?")
+        values = library("pandas").to_numeric(plain.str.replace(",", "."), errors="coerce")
         if len(wrong := texts[values.isna() & ~texts.str.lower().isin(["", *MISSING])]):
             raise ValueError(f"Line {wrong.index[0]} has {wrong.iloc[0][:40]!r}, not a number.")
         return values.to_numpy(float)
@@ -90,15 +97,16 @@ class TableSource(Source):
         """The best time column, and all that are times or counts of samples."""
         layout, ranks = self.layout, {}
         for i, (name, kind) in enumerate(zip(layout.names, layout.kinds, strict=True)):
-            named = kind == "clock" or bool(NAME.fullmatch(name))
-            if kind != "text" and (named or (i == 0 and not name.strip("0") and layout.names[1:])):
-                rising = float(
-                    np.mean(np.diff(self._times(piece, i, piece.iloc[0]), prepend=-np.inf) > 0)
-                )
+            named = bool(TIME_NAME.fullmatch(name))
+            unnamed = i == 0 and name in ("", "0") and len(layout.names) > 1 and len(piece) > 8
+            if kind == "clock" or (
+                kind == "number" and (named or unnamed or COUNT_NAME.fullmatch(name))
+            ):
+                steps = np.diff(self._times(piece, i, piece.iloc[0]), prepend=-np.inf)
+                rising, falling = float(np.mean(steps > 0)), float(np.mean(steps < 0))
                 timed = kind == "number" and bool(time_unit(layout.units[i]))
-                counted = bool(re.match("(?i)sample|index|idx|row|n|unnamed", name)) or not name
-                if named or (rising == 1 and len(piece) > 8):
-                    ranks[i] = (round(rising, 1), timed, not counted, -i)
+                if kind == "clock" or timed or (rising == 1 if unnamed else falling < 0.1):
+                    ranks[i] = (round(rising, 1), timed, named, -i)
         return max(ranks, key=ranks.__getitem__, default=None), [*ranks]
 
     def _parse(self, sampling_rate: float | None) -> None:

@@ -10,20 +10,25 @@ from .sources import check_channel_count, millivolts
 
 MISSING = {"nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
 TIME_UNITS = {"s": 1.0, "sec": 1.0, "second": 1.0, "ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3}
+TIME_UNITS |= {"min": 60.0, "minute": 60.0, "h": 3600.0, "hour": 3600.0}
 TIME_UNITS |= {"us": 1e-6, "μs": 1e-6, "microsecond": 1e-6, "ns": 1e-9, "nanosecond": 1e-9}
 _NUMBER = re.compile(r"[+−-]?(\d[\d.,'’ \xa0\u202f]*|[.,]\d+)([eE][+-]?\d+)?")
 _DAY = re.compile(r"\d{1,4}([.,])\d{1,2}\1\d{2,4}")
 _CLOCK = re.compile(r".*\d:\d\d.*")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 _WITH_UNIT = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]|(.+?)(?: in |[ _/]+)([^ _/]+)")
-_RATE = re.compile(r"(\d+(?:[.,]\d+)?)\s*(k?hz|hertz)?", re.IGNORECASE)
-_RATE_KEY = re.compile(r"sampl\w*[ _]*(rate|freq)|^\W*(fs|rate)\b|abtast|hertz", re.IGNORECASE)
+_RATE = re.compile(
+    r"(?:sampl\w*[ _]*(?:rate|freq\w*)|^\W*(?:fs|rate)|abtast\w*)[\W_]*(?:k?hz\W*)?"
+    r"(\d+(?:[.,]\d+)?)|(\d+(?:[.,]\d+)?)\s*hertz",
+    re.IGNORECASE,
+)
+_UNIT_KEY = re.compile(r".*(unit|einheit|unidad|eenheid|enhe[td])", re.IGNORECASE)
 
 
 @dataclass
 class Layout:
     separator: str
-    decimal: str
+    decimal: str | None
     skipped: int  # lines above the first row of values
     names: list[str]
     units: list[str | None]
@@ -65,9 +70,8 @@ def _separator(lines: list[str]) -> str:
     return ","
 
 
-def _decimal(numbers: list[str]) -> str:
-    """The decimal mark. The other of "." and "," then groups thousands."""
-    last_marks = Counter(marks[-1] for each in numbers if (marks := re.findall("[.,]", each)))
+def _decimal(numbers: list[str]) -> str | None:
+    """The decimal mark, if any number has one. The other of "." and "," then groups thousands."""
     marked = [each for each in numbers if re.search("[.,]", each)]
     if sure := [
         each for each in marked if not _GROUPED.fullmatch(each) or len({*each} & {*".,"}) > 1
@@ -77,7 +81,7 @@ def _decimal(numbers: list[str]) -> str:
         raise ValueError(
             f"{marked[0]} could have decimals or thousands: save it without thousands separators."
         )
-    return next(iter(last_marks), ".")
+    return re.findall("[.,]", marked[0])[-1] if marked else None
 
 
 def _comma_is_decimal(values: list[str], above: list[list[str]]) -> bool:
@@ -101,18 +105,16 @@ def _filled(row: list[str]) -> list[str]:
 def _is_field(row: list[str]) -> bool:
     """Whether a row is a name and its value, as in an Apple Watch's export."""
     cells = _filled(row)
-    if cells[1:] and millivolts(cells[1]) and re.match(r"(?i)unit|einheit|unidad", cells[0]):
+    if cells[1:] and millivolts(cells[1]) and _UNIT_KEY.match(cells[0]):
         return True
-    return bool(_RATE_KEY.search(" ".join(cells))) or (
-        len(cells) == 2 and cells[0].lower() == "lead"
-    )
+    return bool(_RATE.search(" ".join(cells))) or (len(cells) == 2 and cells[0].lower() == "lead")
 
 
 def _is_header(row: list[str], width: int) -> bool:
     count = len(_filled(row))
     if _is_field(row) or width == 1:
         return count == 1 and not _is_field(row)
-    return count >= width or (len(row) >= width and count >= width - 1 and not row[0]) or count > 1
+    return count > 1 or (len(row) >= width and count == width - 1 and not row[0])
 
 
 def _is_spoilt(row: list[str], kinds: list[str]) -> bool:
@@ -154,10 +156,9 @@ def _facts(above: list[list[str]], separator: str) -> tuple[float | None, dict[s
     rate, fields = None, {}
     for row in map(_filled, above):
         line = ("," if separator == "," else " ").join(row)
-        if (key := _RATE_KEY.search(line)) and rate is None:
-            found = _RATE.search(line, 0 if key[0].lower() == "hertz" else key.end())
-            if found:
-                rate = float(found[1].replace(",", ".")) * (1000 if found[0][-3:] == "kHz" else 1)
+        if (found := _RATE.search(line)) and rate is None:
+            rate = float((found[1] or found[2]).replace(",", "."))
+            rate *= 1000 if "khz" in line.lower() else 1
         name, _, value = row[0].partition(":") if len(row) == 1 else (row[0], "", row[1])
         fields[name.strip(" :").casefold()] = value.strip()
     return rate, fields
@@ -210,8 +211,8 @@ def find_layout(lines: list[str]) -> Layout:
     while len(columns) > len(kinds) and columns[-1] == ("", None):
         columns.pop()
     names, units = [name for name, _ in columns], [unit for _, unit in columns]
-    stated = next((row[1] for row in map(_filled, above) if row[1:] and millivolts(row[1])), None)
-    stated = stated or next((each for each in fields.values() if millivolts(each)), None)
+    voltages = {key: value for key, value in fields.items() if millivolts(value)}
+    stated = next((v for key, v in voltages.items() if v != "V" or _UNIT_KEY.match(key)), None)
     kinds += [""] * (len(names) - len(kinds))
     # A blank column is a signal only if it has a name.
     kinds = [

@@ -12,11 +12,9 @@ from .sources import Gaps, library, simplest
 
 DAY = 86_400
 UNIX_SECONDS = (946_684_800, 4_102_444_800)  # the years 2000 to 2100
-NAME = re.compile(
-    r".*(time|zeit|temps|tiempo|elapsed|date).*|ts?"
-    r"|(sample|index|idx|row|no|n)s?[ _.#]*(no|number|index|id)?"
-    r"|unnamed: 0",
-    re.IGNORECASE,
+TIME_NAME = re.compile(r".*(time|zeit|temps|tiempo|elapsed|date).*|ts?", re.IGNORECASE)
+COUNT_NAME = re.compile(
+    r"(sample|index|idx|row|no|n)s?[ _.#]*(no|number|index|id)?|unnamed: 0", re.IGNORECASE
 )
 AGREEMENT = 0.01  # between a stated rate and the times, since a recorder's clock is never exact
 
@@ -92,8 +90,10 @@ class Timeline:
                 and self.typical * unit < 1 / MIN_RATE
             ):
                 return unit
-        # Any other step might be a count of samples.
-        return 1 if self.typical <= 1 / MIN_RATE else 1e-9 if self.typical > 1e5 else None
+        # Any other step might be a count of samples, or minutes.
+        return (
+            1 if 1 / 5000 <= self.typical <= 1 / MIN_RATE else 1e-9 if self.typical > 1e5 else None
+        )
 
     def start(self) -> datetime | time | None:
         seconds = self.first * (self._seconds_per_unit() or 0)

@@ -108,8 +108,10 @@ def test_an_apple_watch_export_gives_its_rate_unit_and_lead(separator, decimal, 
             {},
         ),
         ("# Sampling rate: 360 Hz\n# II_mV V1_mV\n" + lines(*SIGNAL, separator=" "), {}),
+        ("time (min),II (mV),V1 (mV)\n" + lines(np.arange(400) / 360 / 60, *SIGNAL), {}),
+        ("fs=0.36 kHz\nsample_rate,II (mV),V1 (mV)\n" + lines([360] * 400, *SIGNAL), {}),
     ],
-    ids=["bare", "spaces", "pandas", "counted", "physionet", "numpy"],
+    ids=["bare", "spaces", "pandas", "counted", "physionet", "numpy", "minutes", "kilohertz"],
 )
 def test_other_layouts(text, options):
     record = read(text, **options)
@@ -143,6 +145,11 @@ def test_other_layouts(text, options):
 def test_what_is_missing_or_ambiguous_is_named(text, cause):
     with pytest.raises(ValueError, match=cause):
         read(text)
+
+
+def test_decimal_commas_that_start_late_are_no_thousands():
+    record = read("II (mV);V1 (mV)\n" + "0;0\n" * 700 + "1,125;0,5\n", sampling_rate=360)
+    assert record["signal"][:, -1].tolist() == [1.125, 0.5]
 
 
 def test_a_lead_name_stays_text_in_a_spreadsheet(clean, tmp_path):

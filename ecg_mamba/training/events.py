@@ -64,10 +64,13 @@ def pause(signal: Signal, rate: float, beats: np.ndarray, rng: Generator) -> Sig
 def ectopic(signal: Signal, rate: float, beats: np.ndarray, rng: Generator) -> Signal:
     """Some beats come early, wide and from another direction, with an opposed T wave."""
     time, size = np.arange(signal.shape[1]) / rate, _sizes(signal, 2.5, 9, rng)
-    second, width = _sizes(signal, 1, 5, rng), rng.uniform(0.015, 0.04)
-    early, recovery = rng.uniform(0, 0.35) * np.median(np.diff(beats)), rng.uniform(0.22, 0.33)
+    second, width = _sizes(signal, 0.3, 5, rng), rng.uniform(0.015, 0.045)
+    early, recovery = rng.uniform(0, 0.35) * np.median(np.diff(beats)), rng.uniform(0.16, 0.33)
+    if between := rng.random() < 0.4:  # interpolated: the normal beats all stay
+        early = rng.uniform(0.35, 0.55) * np.median(np.diff(beats))
     for beat in np.unique(rng.choice(beats, rng.choice([1, 1, 1, 2, 4]))):
-        signal = _erased(signal, beat - 0.26 * rate, beat + 0.5 * rate, rate)
+        if not between:
+            signal = _erased(signal, beat - 0.26 * rate, beat + 0.5 * rate, rate)
         since = time - (beat - early) / rate
         qrs, notch, t_wave = (
             np.exp(-0.5 * np.minimum(np.square((since - at) / spread), 80))
@@ -139,12 +142,12 @@ def ventricular_waves(signal: Signal, rate: float, beats: np.ndarray, rng: Gener
 
 Event = Callable[[Signal, float, np.ndarray, Generator], Signal]
 EVENTS: dict[Event, float] = {  # each one's share
-    pause: 0.27,
-    ectopic: 0.19,
-    st_shift: 0.18,
-    pacing: 0.14,
-    atrial_waves: 0.16,
-    ventricular_waves: 0.06,
+    pause: 0.24,
+    ectopic: 0.27,
+    st_shift: 0.17,
+    pacing: 0.12,
+    atrial_waves: 0.15,
+    ventricular_waves: 0.05,
 }
 
 

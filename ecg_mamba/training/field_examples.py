@@ -142,7 +142,7 @@ class FieldExamples(Dataset[list[dict[str, Any]]]):
             both = np.concatenate([both, np.einsum("dl,blt->bdt", LIMB_WEIGHTS, both[:, :2])], 1)
         elif leads == 3 and rng.random() < 0.5:
             both[:, 2] = both[:, 1] - both[:, 0]
-        if rng.random() < 0.06:
-            start, size = rng.integers(length), int(length * 10 ** rng.uniform(-3, -0.3))
+        if rng.random() < 0.15:
+            start, size = rng.integers(length), int(length * 0.7 * rng.random() ** 2)
             both[0, : rng.integers(leads) + 1, start : start + size] = np.nan
         return both[0], both[1]
