@@ -1,4 +1,4 @@
-"""A long record from disk to disk: the command's time and peak memory, beside NeuroKit2. Linux only."""
+"""A long record from disk to disk: time and peak memory, beside NeuroKit2. It needs Linux."""
 
 import argparse
 import os

@@ -15,6 +15,7 @@ import torch
 from mixer import mixers
 
 import ecg_mamba
+from datasets_scripts.synthetic import synthetic_record
 from modeling_ecg_mamba.leads import STANDARD_LEADS
 
 CASES = [  # records, leads, seconds, Hz
@@ -24,7 +25,9 @@ CASES = [  # records, leads, seconds, Hz
     (1, 2, 1800, 360),
     (1, 1, 4 * 3600, 128),
 ]
+PEERS = ("transformers", "mambapy")
 PEER_SECONDS = 1800  # the peers keep every state, so they are spared the longest input
+BEATS = synthetic_record(0, 30)["signal"][0]
 COMMANDS = {"ecg-denoising": ["denoise", "--plot"], "ecg-classification": ["classify"]}
 
 
@@ -49,7 +52,11 @@ def with_peer(classifier, library):
 
 
 def record(leads, seconds, rate):
+    """Beats in noise: the denoiser's work depends on how many it finds."""
     signal = np.random.default_rng(0).standard_normal((leads, round(seconds * rate)), np.float32)
+    signal = signal / 10 + BEATS.take(
+        (np.arange(signal.shape[1]) * 360 / rate).astype(int) % len(BEATS)
+    )
     return {"signal": signal, "sampling_rate": rate, "leads": STANDARD_LEADS[:leads]}
 
 
@@ -65,7 +72,7 @@ def time_pipelines(pipelines):
         records, cells = [record(leads, seconds, rate)] * count, []
         for name, pipeline in pipelines.items():
             call, repeats = partial(pipeline, records), 15 if count * seconds < 20 else 1
-            spared = name != "Ours" and seconds > PEER_SECONDS
+            spared = name in PEERS and seconds > PEER_SECONDS
             cells.append("" if spared else f"{median_seconds(call, repeats):.3g}")
         name = f"{count} x {leads}-lead {seconds:,} s at {rate} Hz"
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
@@ -74,14 +81,9 @@ def time_pipelines(pipelines):
 def time_commands(words):
     with tempfile.TemporaryDirectory() as folder:
         header = ecg_mamba.write(record(2, 1800, 360), Path(folder, "holter"))
-        commands = {
-            f"`{' '.join(words)}`, 2-lead 1,800 s": [*words, header, "-o", f"{folder}/out"],
-            "`--version`: imports alone": ["--version"],
-        }
-        for name, arguments in commands.items():
-            command = [sys.executable, "-m", "ecg_mamba", *arguments]
-            run = partial(subprocess.run, command, check=True, capture_output=True)
-            print(f"| {name} | {median_seconds(run, 1):.3g} |")
+        command = [sys.executable, "-m", "ecg_mamba", *words, header, "-o", f"{folder}/out"]
+        run = partial(subprocess.run, command, check=True, capture_output=True)
+        print(f"| `{' '.join(words)}`, 2-lead 1,800 s | {median_seconds(run, 1):.3g} |")
 
 
 def main():
@@ -89,9 +91,11 @@ def main():
     parser.add_argument("task", choices=COMMANDS)
     task = parser.parse_args().task
     pipelines = {"Ours": ecg_mamba.pipeline(task)}
-    if task == "ecg-classification":
+    if task == "ecg-denoising":
+        pipelines["dr-net-mamba"] = ecg_mamba.pipeline(task, "dr-net-mamba")
+    else:
         # The peers get the same small pieces of a long record, which suits them, but no state.
-        for library in ("transformers", "mambapy"):
+        for library in PEERS:
             pipelines[library] = with_peer(pipelines["Ours"], library)
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads, in seconds\n")
     time_pipelines(pipelines)
