@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/ecg-mamba demo
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

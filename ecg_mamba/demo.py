@@ -8,17 +8,15 @@ from .metrics import snr
 from .noise import Noise
 from .plotting import plot
 from .registry import pipeline
-from .targets import band_pass
-from .writing import staged
+from .targets import diagnostic_band
 
 
 def run_demo(folder: Path) -> None:
-    clean = synthetic_record(seed=3, seconds=10)
-    clean["signal"] = band_pass(clean["signal"], clean["sampling_rate"], mirror_ends=True)
+    clean = diagnostic_band(raw := synthetic_record(seed=3, seconds=10))
     noisy = Noise.synthetic("test").add(clean, "medium", seed=0)
+    noisy["signal"] += raw["signal"] - raw["signal"].mean() - clean["signal"]  # as if unfiltered
     denoised = pipeline("ecg-denoising")(noisy)
-    with staged(folder) as scratch:
-        plot({"noisy": noisy, "denoised": denoised, "clean": clean}, scratch / "demo.png")
+    plot({"noisy": noisy, "denoised": denoised, "clean": clean}, folder / "demo.png")
     before, after = (snr(clean["signal"], each["signal"]).item() for each in (noisy, denoised))
     print("A synthetic ECG of 10 s, with synthetic wander, muscle, motion and white noise")
     print(f"SNR before: {before:5.1f} dB")

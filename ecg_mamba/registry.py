@@ -28,7 +28,7 @@ MODELS: dict[Any, Any] = {
     models.EncoderConfig: models.EncoderModel,
 }
 DEFAULT_CHECKPOINTS = {
-    "ecg-denoising": "dr-net-mamba",
+    "ecg-denoising": "denoiser",
     "ecg-classification": "classifier",
     "ecg-feature-extraction": "encoder",
 }

@@ -31,7 +31,8 @@ def card(name):
     templates = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters |= {"figure": figure, "fixed": lambda value, digits=3: f"{value:.{digits}f}"}
     notes = templates.from_string((folder / "notes.md").read_text("utf-8")).make_module(
-        {"recipe": recipe, "results": json.loads((folder / "results.json").read_text())}
+        {"recipe": recipe}
+        | {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
     )
     results = eval_results(model.task, recipe.sources[0].dataset, "test", notes.headline)
     data = trained_on(recipe, None)

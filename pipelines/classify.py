@@ -1,4 +1,4 @@
-"""Classify a WFDB record with transformers' own `pipeline`: `python classify.py 00001_lr.hea`."""
+"""Classify a record with transformers' own `pipeline`: `python classify.py 00001_lr.hea`."""
 
 import sys
 

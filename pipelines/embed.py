@@ -1,4 +1,4 @@
-"""Embed a WFDB record with transformers' own `pipeline`: `python embed.py 00001_lr.hea`."""
+"""Embed a record with transformers' own `pipeline`: `python embed.py 00001_lr.hea`."""
 
 import sys
 

@@ -21,7 +21,7 @@ import ecg_mamba
 from ecg_mamba.publishing import load_model
 from modeling_ecg_mamba import EndpointHandler
 
-SHIPPED = ["dr-net-mamba", "encoder", "classifier"]
+SHIPPED = ["denoiser", "dr-net-mamba", "encoder", "classifier"]
 RECORD = rows(build(ecg_mamba.EncoderModel))[1]
 # Imports that fail, as on a machine without them. The client reads its settings once, at import,
 # so each side runs in a process of its own.
@@ -74,6 +74,8 @@ from ecg_mamba.cli import main
 for name in {[each.__name__ for each in CONFIGS]}:
     assert main(["publish", {str(work)!r} + "/" + name, "me/" + name]) == 0
 ecg_mamba.publish("dr-net-mamba", "me/dr-net-mamba")
+ecg_mamba.publish("denoiser", "me/denoiser")
+assert main(["app", "--publish", "me/space"]) == 0
 ecg_mamba.pipeline("ecg-classification").push_to_hub("me/classifier")
 model = ecg_mamba.EncoderModel.from_pretrained(ecg_mamba.checkpoint("encoder"))
 model.save_pretrained("not-pushed")
@@ -82,6 +84,7 @@ assert main(["train", "recipe.yaml", "-o", {str(work / "run")!r}]) == 0
 """
     with serve(Hub, repos={}, blobs={}) as server:
         python(code, server, work)
+        server.space = server.repos.pop("me/space")
         yield server
 
 
@@ -98,6 +101,12 @@ def test_a_repo_holds_all_that_it_needs_and_nothing_private(hub, work, repositor
     created = [json.loads(body) for path, body in hub.requests if path.endswith("/create")]
     hidden = [each["name"] for each in created if each.get("visibility") or each.get("private")]
     assert hidden == ["recipe"]
+
+
+def test_a_space_holds_the_page_the_weights_and_its_requirements(hub):
+    assert {"app.py", "ecg_mamba/checkpoints/denoiser/model.safetensors"} <= hub.space.keys()
+    assert b"sdk: gradio" in hub.space["README.md"] and b"edfio" in hub.space["requirements.txt"]
+    assert not any("__pycache__" in name for name in hub.space)
 
 
 def test_without_the_package_each_model_gives_the_same_output_on_the_fast_kernel(hub, work):
