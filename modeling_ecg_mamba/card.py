@@ -20,8 +20,7 @@ PURPOSES = {
 LIMITS = """## Limits
 
 - It has not been evaluated beyond what this card shows, and may fail on other patients, devices
-  and kinds of noise.
-- It gives no sign of when it is unsure."""
+  and kinds of noise."""
 _SNIPPET = re.compile(r"```python\n.*?```", re.DOTALL)
 _RELATIVE_LINK = re.compile(r"(!?)\[([^\]]*)\]\((?!https?:)[^)]*\)")
 

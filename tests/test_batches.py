@@ -116,6 +116,15 @@ def test_denoised_files_can_be_scored_in_their_own_folder_twice(denoiser, folder
         assert (len(report.table), report.failed) == (1, {})
 
 
+def test_another_format_joins_a_result_and_another_model_replaces_it(denoiser, folder, tmp_path):
+    for options in ({"plot": "png"}, {"format": "edf"}, {"model": "dr-net-mamba"}):
+        report = ecg_mamba.denoise_files(
+            folder / "a.hea", tmp_path, **{"model": denoiser} | options
+        )
+        assert report.written
+    assert sorted(each.suffix for each in tmp_path.glob("a.*")) == [".dat", ".edf", ".hea", ".png"]
+
+
 def test_inputs_of_one_name_do_not_collide_across_runs(denoiser, folder, tmp_path):
     paths = [folder / "a.hea", folder / "below/a.hea"]
     (first,), (second,) = (

@@ -64,6 +64,12 @@ def _fingerprint(path: Path) -> list[int]:
         return [file.tell(), checksum]
 
 
+def _owner(name: str) -> str:
+    """The suffix of the main file that a result's file goes with."""
+    suffix = Path(name).suffix
+    return suffix if suffix in (".edf", ".bdf", ".csv", ".png", ".svg", ".pdf") else ".hea"
+
+
 def _key(name: str) -> str:
     return name.casefold().encode(errors="backslashreplace").decode()  # as some disks compare them
 
@@ -125,12 +131,16 @@ class Journal:
             (below / each).as_posix(): _fingerprint(path) for each, path in drafts.paths.items()
         }
         self.check_ours(earlier, [*files])
+        kept, main = {}, _owner(next(iter(files)))
         for each, known in earlier.files.items() if earlier else ():
             inside = (path := self.folder / each).resolve().is_relative_to(self.folder.resolve())
             if inside and path.is_file() and _fingerprint(path) == known:
-                path.unlink()
+                if each in files or _owner(each) == main:
+                    path.unlink()
+                else:  # a result in another format, or a picture
+                    kept[each] = known
         with self._open() as database:
-            row = _key(name), source, state, json.dumps(files)
+            row = _key(name), source, state, json.dumps(files | kept)
             database.execute("REPLACE INTO results VALUES (?, ?, ?, ?)", row)
         return drafts.finish(self.folder / below)
 
