@@ -16,6 +16,7 @@ from scoring import report, scoring_parser
 
 import ecg_mamba
 from datasets_scripts.annotations import BEAT_SYMBOLS, read_annotations
+from datasets_scripts.ptb_xl import NOISE_FLAGS
 from ecg_mamba.labels import label_matrix
 from ecg_mamba.metrics import mean_with_interval, snr
 from ecg_mamba.noise import Noise
@@ -41,8 +42,7 @@ def annotated(header):
 def load(folder, split):
     """Sets of cases by name, the annotated Holter records, and the records of AF or flutter."""
     rows = ecg_mamba.load_dataset("ptb-xl", split, data_dir=folder, sampling_rate=500)
-    flags = ["baseline_drift", "static_noise", "burst_noise", "electrodes_problems"]
-    calm = ~np.any([list(rows[flag]) for flag in flags], axis=0)
+    calm = ~np.any([list(rows[flag]) for flag in NOISE_FLAGS], axis=0)
     atrial = label_matrix(rows, [["statements/AFIB", "statements/AFLT"]])[:, 0] == 1
     cases = np.array([twelve_lead(row) for row in rows])
     sets = {"PTB-XL": [*cases[calm]]}

@@ -57,6 +57,10 @@ class DenoisingFeatureExtractor(WindowFeatureExtractor):
         self.scale = scale
         self.leads = leads
 
+    @property
+    def _hop(self) -> int:
+        return round((self.window_seconds - self.overlap_seconds) * self.sampling_rate)
+
     def split(self, record: Record) -> list[LeadWindows]:
         signal, rate = record["signal"], record["sampling_rate"]
         ids = lead_positions(record["leads"], self.leads) if self.leads else [None] * len(signal)
@@ -64,8 +68,9 @@ class DenoisingFeatureExtractor(WindowFeatureExtractor):
 
     def seams(self, rate: float) -> tuple[int, int]:
         ratio = rate_ratio(rate, self.sampling_rate)
-        hop = round((self.window_seconds - self.overlap_seconds) * self.sampling_rate)
-        return int(math.lcm(hop, ratio.numerator) / ratio), round((self.window_seconds + 2) * rate)
+        return int(math.lcm(self._hop, ratio.numerator) / ratio), round(
+            (self.window_seconds + 2) * rate
+        )
 
     def join(self, parts: list[LeadWindows], record: Record) -> Record:
         signal, rate = np.empty(record["signal"].shape, np.float32), record["sampling_rate"]
@@ -82,8 +87,7 @@ class DenoisingFeatureExtractor(WindowFeatureExtractor):
             bridge_gaps(lead, sampling_rate), rate_ratio(sampling_rate, self.sampling_rate)
         )
         size = min(len(resampled), round(self.window_seconds * self.sampling_rate))
-        hop = round((self.window_seconds - self.overlap_seconds) * self.sampling_rate)
-        starts = window_starts(len(resampled), size, hop)
+        starts = window_starts(len(resampled), size, self._hop)
         values = _cut(resampled, starts, size)
         offsets = values.mean(1, keepdims=True, dtype=np.float64).astype(np.float32)
         values -= offsets

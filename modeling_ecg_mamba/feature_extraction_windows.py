@@ -19,6 +19,10 @@ class Windows:
     errors: Signal | None = None  # of the estimates, from a model that gives them
     lead_id: int | None = None  # for a lead-specific model
 
+    @property
+    def rows(self) -> int:
+        return self.values.shape[0] * self.values.shape[1]
+
 
 def fade_weights(size: int, fade: float) -> Signal:
     """A window's share in a cross-fade over `fade` samples. It is never quite zero."""
@@ -72,7 +76,7 @@ class WindowFeatureExtractor(ECGFeatureExtractor):
         for source in records if is_batch(records) else [records]:
             record = as_record(source, sampling_rate)
             parts, clean = self.split(record), _clean_signal(source, record)
-            counts.append(sum(part.values[..., 0].size for part in parts))
+            counts.append(sum(part.rows for part in parts))
             for part in parts:
                 windows.extend(part.values)
                 lead_ids.extend([part.lead_id] * len(part.values) * (part.lead_id is not None))

@@ -21,7 +21,7 @@ class _Job:
 
     @property
     def windows(self) -> int:
-        return sum(part.values[..., 0].size for part in self.parts)
+        return sum(part.rows for part in self.parts)
 
 
 class DenoisingPipeline(ECGPipeline):

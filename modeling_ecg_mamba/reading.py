@@ -137,6 +137,11 @@ class ECG:
         return {"signal": signal, "sampling_rate": self.sampling_rate, "leads": self.leads}
 
     @property
+    def lead_names(self) -> list[str]:
+        """To show, with numbers where the leads have no names."""
+        return self.leads or [f"lead {i + 1}" for i in range(self.shape[0])]
+
+    @property
     def seconds(self) -> float:
         return self.shape[1] / self.sampling_rate
 

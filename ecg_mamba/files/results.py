@@ -84,10 +84,7 @@ class Result(Source, ECG):
         return record
 
     def marks(self) -> list[Mark]:
-        rate, names = (
-            self.sampling_rate,
-            self.leads or [f"lead {i + 1}" for i in range(len(self.rows))],
-        )
+        rate, names = self.sampling_rate, self.lead_names
         own = [
             Mark(start / rate, (stop - start) / rate, f"{BEYOND_REPAIR}: {names[lead]}")
             for start, stop, lead in self.stretches or []

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from modeling_ecg_mamba.reading import ECG
 from modeling_ecg_mamba.sources import BLOCK_SAMPLES
 
-from .paper import MAX_LEADS, NOTICE, lead_names
+from .paper import MAX_LEADS, NOTICE
 
 COLUMNS, BIN_SECONDS = 720, 2
 
@@ -50,7 +50,7 @@ def overview_figure(before: ECG, after: ECG, scores: Any = None) -> Figure:
     if before.shape != after.shape:
         raise ValueError(f"The versions differ in shape: {before.shape} and {after.shape}.")
     powers, shares = _noise(before, after)
-    names, fraction = lead_names(before)[:MAX_LEADS], {"vmin": 0, "vmax": 1}
+    names, fraction = before.lead_names[:MAX_LEADS], {"vmin": 0, "vmax": 1}
     panels: list[tuple[str, list[str], np.ndarray, dict[str, Any]]] = [
         ("Noise removed, RMS in mV", names, powers, {"norm": LogNorm(0.01, 1), "cmap": "YlOrRd"}),
         ("Share beyond repair", names, shares, fraction | {"cmap": "Greys"}),

@@ -30,10 +30,6 @@ class Trace(NamedTuple):
     shaded: np.ndarray  # the left and right edge of each stretch that is beyond repair
 
 
-def lead_names(ecg: ECG) -> list[str]:
-    return ecg.leads or [f"lead {i + 1}" for i in range(ecg.shape[0])]
-
-
 def check_start(ecg: ECG, start: float) -> None:
     if not 0 <= start < ecg.seconds:
         raise ValueError(
@@ -105,7 +101,7 @@ def paper_figure(versions: Mapping[str, ECG], start: float = 0) -> Figure:
         title: ecg.read(*(int(each * ecg.sampling_rate) for each in (start, start + SECONDS)))
         for title, ecg in versions.items()
     }
-    figure, rows = Figure(), list(_rows(records, lead_names(first)))
+    figure, rows = Figure(), list(_rows(records, first.lead_names))
     axes = figure.add_axes((0, 0, 1, 1))
     width, top = MARGIN + SECONDS * MM_PER_SECOND + 5, -5.0
     for version, traces in rows:

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.signal import butter, sosfilt
+from scipy.signal import sosfilt
 from transformers import AutoModel
 
 from modeling_ecg_mamba import GuidedDenoiserConfig, GuidedDenoiserModel, GuidedFeatureExtractor
+from modeling_ecg_mamba.spectra import band_sections
 
 from ..collator import ECGCollator
 from ..labels import label_matrix
@@ -24,8 +25,7 @@ def _unrest(signal: np.ndarray, rate: float) -> float:
     """The worst lead's power under 0.6 Hz, over that of its beats: a sign of its own artefacts."""
     signal = signal - signal[:, :1]
     slow, fast = (
-        sosfilt(butter(2, band, "band", fs=rate, output="sos"), signal).var(1)
-        for band in ((0.3, 0.6), (2, 20))
+        sosfilt(band_sections(band, rate), signal).var(1) for band in ((0.3, 0.6), (2, 20))
     )
     return float((slow / (fast + 1e-12)).max())
 
