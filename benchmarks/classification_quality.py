@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.signal import butter, resample_poly, sosfilt
 from scoring import (
-    CLASSES,
     difference,
     macro_auroc,
     report,
@@ -14,6 +13,7 @@ from scoring import (
 )
 
 import ecg_mamba
+from ecg_mamba.labels import PTB_XL_CLASSES
 from ecg_mamba.metrics import auroc
 from ecg_mamba.noise import Noise
 from ecg_mamba.targets import lead_indices
@@ -55,7 +55,7 @@ def calibration_error(labels, scores):
 
 
 def by_label(values):
-    return dict(zip(CLASSES, np.round(np.asarray(values, float), 3).tolist(), strict=True))
+    return dict(zip(PTB_XL_CLASSES, np.round(np.asarray(values, float), 3).tolist(), strict=True))
 
 
 def conditions(classifier, rows, noise):
@@ -112,7 +112,7 @@ def ludb(classifier, folder):
     for name, words in LUDB_WORDS.items():
         texts = (header.read_text().lower() for header in headers)
         labels = np.array([[any(word in text for word in words)] for text in texts])
-        found = macro_auroc(labels, scores[:, [list(CLASSES).index(name)]])
+        found = macro_auroc(labels, scores[:, [list(PTB_XL_CLASSES).index(name)]])
         results[name] = {"positives": int(labels.sum())} | summary(found, np.arange(len(labels)))
     return results
 

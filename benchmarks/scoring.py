@@ -6,12 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from datasets_scripts.ptb_xl import SUPERCLASSES
-from ecg_mamba.labels import label_matrix
+from ecg_mamba.labels import PTB_XL_CLASSES, label_matrix
 from ecg_mamba.metrics import auroc, with_interval
-
-CLASSES = {name: [f"superclasses/{name}"] for name in SUPERCLASSES}
-CLASSES["AF"] = ["statements/AFIB", "statements/AFLT"]
 
 
 def scoring_parser(description, databases):
@@ -24,13 +20,13 @@ def scoring_parser(description, databases):
 
 def truth(rows):
     """(records, 6): the superclasses, then AF."""
-    return label_matrix(rows, list(CLASSES.values()))
+    return label_matrix(rows, list(PTB_XL_CLASSES.values()))
 
 
 def score_matrix(results):
     """The pipeline's results in the order of `truth`, for the labels that the model has."""
     by_label = [{each["label"]: each["score"] for each in result} for result in results]
-    return np.array([[row[name] for name in CLASSES if name in row] for row in by_label])
+    return np.array([[row[name] for name in PTB_XL_CLASSES if name in row] for row in by_label])
 
 
 def macro_auroc(labels, scores, columns=slice(5)):

@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import logging
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -41,17 +42,18 @@ def split_by_hash(patient: str, percent_held_out: int = 10) -> str:
     return {0: "test", 1: "validation"}.get(draw // percent_held_out, "train")
 
 
-def record_files(headers: Iterable[Path], *suffixes: str) -> Iterator[Path]:
-    return (header.with_suffix(kind) for header in headers for kind in (".hea", ".dat", *suffixes))
+def record_files(headers: Iterable[str | Path], *suffixes: str) -> Iterator[str]:
+    # As text, because pathlib takes seconds over PTB-XL's files.
+    stems = (os.path.splitext(header)[0] for header in headers)
+    return (stem + kind for stem in stems for kind in (".hea", ".dat", *suffixes))
 
 
-def _digest(options: Any, files: Iterable[Path]) -> str:
+def _digest(options: Any, files: Iterable[str | Path]) -> str:
     """Changes with the options, and when one of the files is added, removed or rewritten."""
     digest = hashlib.sha256(repr(options).encode())
-    for path in files:
-        if path.exists():
-            status = path.stat()
-            digest.update(f"{path} {status.st_size} {status.st_mtime_ns}".encode(errors="replace"))
+    for path in filter(os.path.exists, files):
+        status = os.stat(path)
+        digest.update(f"{path} {status.st_size} {status.st_mtime_ns}".encode(errors="replace"))
     return digest.hexdigest()[:16]
 
 
@@ -75,11 +77,17 @@ class ECGBuilder(datasets.ArrowBasedBuilder):
         self,
         entries: Mapping[str, Sequence[Any]],
         columns: dict[str, Any],
-        files: Iterable[Path],
+        files: Iterable[str | Path],
         choices: Any,
         cache_dir: str | Path | None = None,
+        limit: int | None = None,
     ) -> None:
-        """`files` and `choices` are all that the rows depend on."""
+        """`files` and `choices` are all that the rows depend on, but for `limit`."""
+        if limit is not None:
+            if limit < 1:
+                raise ValueError(f"limit must be at least 1, not {limit}.")
+            entries = {split: each[:limit] for split, each in entries.items()}
+            choices = choices, limit
         self.entries = {split: each for split, each in entries.items() if len(each)}
         if not self.entries:
             raise FileNotFoundError(" ".join(["There are no records to load.", *self.notes]))
@@ -99,8 +107,8 @@ class ECGBuilder(datasets.ArrowBasedBuilder):
             self.note(f"It dropped {dropped} of {len(kept)} records, {reason}.")
         return list(kept)
 
-    def present(self, headers: Iterable[Path], *suffixes: str) -> list[bool]:
-        whole = [all(map(Path.exists, record_files([each], *suffixes))) for each in headers]
+    def present(self, headers: Iterable[str | Path], *suffixes: str) -> list[bool]:
+        whole = [all(map(os.path.exists, record_files([each], *suffixes))) for each in headers]
         return self.keep(whole, "whose files are absent")
 
     def _info(self) -> datasets.DatasetInfo:

@@ -17,6 +17,7 @@ from .holter import OPTIONS, HolterBuilder
 from .physionet import locate
 from .ptb_xl import SUPERCLASSES
 
+HEADERS = "I[0-9][0-9].hea"
 # Ours. In these headers "transient ischemic attack" means angina, and a blocked APC is no block.
 SIGNS = {
     "MI": r"\bMI\b",
@@ -60,9 +61,8 @@ class INCART(HolterBuilder):
     DATABASE = "incart"
 
     def __init__(self, data_dir: str | Path | None = None, **options: Any) -> None:
-        pattern = "I[0-9][0-9].hea"
-        root = locate(self.DATABASE, data_dir, pattern, r"(files/)?I\d\d\.(hea|dat|atr)")
-        found = sorted(root.glob(pattern))
+        root = locate(self.DATABASE, data_dir, HEADERS, r"(files/)?I\d\d\.(hea|dat|atr)")
+        found = sorted(root.glob(HEADERS))
         headers: dict[str, list[Path]] = {"train": [], "validation": [], "test": []}
         for header in compress(found, self.present(found, ".atr")):
             rest = int(_comments(header)["patient_id"]) % 5

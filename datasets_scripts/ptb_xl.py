@@ -44,8 +44,10 @@ class PTBXL(ECGBuilder):
             table = table[
                 self.keep(table[NOISE_FLAGS].isna().all(axis=1), "which have a noise flag")
             ]
-        headers = [root / f"{name}.hea" for name in table[FILE_COLUMNS[sampling_rate]]]
-        self.table = table = table.assign(header=headers)[self.present(headers)]
+        headers = [f"{root}/{name}.hea" for name in table[FILE_COLUMNS[sampling_rate]]]
+        table = table.assign(header=headers)[self.present(headers)]
+        if (limit := options.get("limit")) is not None:  # here too, to look at fewer files
+            table = table.groupby("strat_fold").head(max(1, limit))
         self.superclass_of = statements.diagnostic_class.to_dict()
         self.vocabularies = {
             "superclasses": SUPERCLASSES,

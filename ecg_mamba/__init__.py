@@ -9,6 +9,7 @@ __version__ = "0.3.0"
 # pandas and matplotlib take time and memory that denoising does not need.
 _ON_DEMAND = dict.fromkeys(["classify_files", "embed_files"], ".files.scoring")
 _ON_DEMAND |= dict.fromkeys(["plot", "plot_overview"], ".plotting")
+_ON_DEMAND["evaluate"] = ".evaluation.experiment"
 
 
 def _started_as_command() -> bool:

@@ -1,9 +1,17 @@
 """The public names."""
 
 from modeling_ecg_mamba import (
+    BeatDenoiserConfig,
+    BeatDenoiserModel,
+    ConvNetConfig,
+    ConvNetForSequenceClassification,
+    DAEConfig,
+    DAEModel,
     DenoisingFeatureExtractor,
     DRNetConfig,
     DRNetModel,
+    DRNNConfig,
+    DRNNModel,
     EncoderConfig,
     EncoderFeatureExtractor,
     EncoderForMaskedSignalModeling,
@@ -12,8 +20,12 @@ from modeling_ecg_mamba import (
     GuidedDenoiserConfig,
     GuidedDenoiserModel,
     GuidedFeatureExtractor,
+    IMUNetConfig,
+    IMUNetModel,
     LeadSpecificConfig,
     LeadSpecificModel,
+    MECGEConfig,
+    MECGEModel,
     Record,
     UNetConfig,
     UNetMambaConfig,
@@ -27,10 +39,18 @@ from .files.denoising import denoise_files
 from .files.writing import write
 from .loading import export_dataset, load_dataset
 from .publishing import publish
-from .registry import checkpoint, pipeline
+from .registry import checkpoint, metric, pipeline
 from .trainer_metrics import trainer_metrics
 
 __all__ = [
+    "BeatDenoiserConfig",
+    "BeatDenoiserModel",
+    "ConvNetConfig",
+    "ConvNetForSequenceClassification",
+    "DAEConfig",
+    "DAEModel",
+    "DRNNConfig",
+    "DRNNModel",
     "DRNetConfig",
     "DRNetModel",
     "DenoisingFeatureExtractor",
@@ -43,8 +63,12 @@ __all__ = [
     "GuidedDenoiserConfig",
     "GuidedDenoiserModel",
     "GuidedFeatureExtractor",
+    "IMUNetConfig",
+    "IMUNetModel",
     "LeadSpecificConfig",
     "LeadSpecificModel",
+    "MECGEConfig",
+    "MECGEModel",
     "Record",
     "UNetConfig",
     "UNetMambaConfig",
@@ -54,6 +78,7 @@ __all__ = [
     "denoise_files",
     "export_dataset",
     "load_dataset",
+    "metric",
     "pipeline",
     "publish",
     "read",

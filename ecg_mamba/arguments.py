@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import __version__
+from .evaluation import EXPERIMENTS
 
 INPUTS = "a WFDB, EDF, BDF, DICOM, NumPy or text file, or a folder of them"
 
@@ -70,10 +71,38 @@ def parser() -> argparse.ArgumentParser:
 
     train = commands.add_parser("train", help="run a recipe, or resume it")
     train.add_argument("recipe", type=Path, metavar="RECIPE")
-    train.add_argument(
-        "--data-dir", metavar="DIR", help="a folder of the databases; default: download"
-    )
     train.add_argument("-o", "--output", metavar="DIR", help="default: runs/<the recipe's name>")
+
+    evaluate = commands.add_parser("evaluate", help="run one of the papers' experiments")
+    evaluate.add_argument(
+        "experiment", choices=EXPERIMENTS, metavar="EXPERIMENT", help=", ".join(EXPERIMENTS)
+    )
+    evaluate.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    evaluate.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        help="score this checkpoint, and train nothing; may be repeated",
+    )
+    evaluate.add_argument(
+        "--train", action="store_true", help="with --model, train the baselines too"
+    )
+    budget = evaluate.add_mutually_exclusive_group()
+    for name, purpose in (("quick", "a smoke test"), ("full", "train as long as the papers do")):
+        budget.add_argument(
+            f"--{name}", dest="budget", action="store_const", const=name, help=purpose
+        )
+    evaluate.add_argument(
+        "--split", choices=["validation", "test"], default="test", help="default: test"
+    )
+    evaluate.add_argument(
+        "--runs", metavar="DIR", help="for trained models; default: runs/experiments"
+    )
+    evaluate.add_argument("--device", help="to score on, such as cpu; default: a GPU if any")
+    for command in (train, evaluate):
+        command.add_argument(
+            "--data-dir", metavar="DIR", help="a folder of the databases; default: download"
+        )
 
     upload = commands.add_parser("publish", help="upload a model to the Hugging Face Hub")
     upload.add_argument("model", metavar="MODEL", help="a folder, or a shipped model's name")

@@ -29,3 +29,10 @@ class ECGCollator:
                 "A denoiser's 'labels' are the clean signal, in the shape of 'signal'."
             )
         return batch
+
+
+class BatchCollator(ECGCollator):
+    """For a dataset whose items are whole batches."""
+
+    def __call__(self, rows: Any) -> Any:
+        return super().__call__([record for batch in rows for record in batch])

@@ -86,6 +86,25 @@ def _train(options: Namespace) -> int:
     return 0
 
 
+def _evaluate(options: Namespace) -> int:
+    from .evaluation.experiment import evaluate
+    from .evaluation.report import FILES
+
+    torch.set_flush_denormal(True)
+    results = evaluate(
+        options.experiment,
+        options.model,
+        budget=options.budget or "short",
+        train=options.train or None,
+        device=_device(options.device),
+        **{name: getattr(options, name) for name in ("data_dir", "output", "split", "runs")},
+    )
+    print(*(options.output / name for name in FILES), sep="\n")
+    if "warning" in results:
+        print(results["warning"])
+    return 0
+
+
 def _app(options: Namespace) -> int:
     if options.publish:
         from .app.space import publish_space
@@ -101,7 +120,7 @@ def _app(options: Namespace) -> int:
 
 
 COMMANDS = {"demo": _demo, "denoise": _denoise, "classify": _score, "embed": _score}
-COMMANDS |= {"train": _train, "publish": _publish, "app": _app}
+COMMANDS |= {"train": _train, "evaluate": _evaluate, "publish": _publish, "app": _app}
 
 
 def run(options: Namespace) -> int:

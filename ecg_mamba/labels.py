@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+PTB_XL_CLASSES = {name: [f"superclasses/{name}"] for name in ("NORM", "MI", "STTC", "CD", "HYP")}
+PTB_XL_CLASSES["AF"] = ["statements/AFIB", "statements/AFLT"]
+
 
 def list_classes(dataset: Any, column: str) -> list[str]:
     names = getattr(getattr(dataset.features.get(column), "feature", None), "names", None)

@@ -32,6 +32,12 @@ def load_dataset(
     return _builder(name, options).load(split, streaming)
 
 
+def load_from(data_dir: Path | None, name: str, split: str, options: dict[str, Any]) -> Any:
+    """A split as a recipe names it, from the folder of all databases."""
+    place: dict[str, Any] = {} if name == "synthetic" else {"data_dir": data_dir}
+    return load_dataset(name, split, **place, **options)
+
+
 def export_dataset(name: str, folder: str | Path, **options: Any) -> Path:
     """Write a dataset into a new folder, as Parquet with a card."""
     return _builder(name, options).export(folder)

@@ -26,6 +26,12 @@ MODELS: dict[Any, Any] = {
     models.DRNetConfig: models.DRNetModel,
     models.LeadSpecificConfig: models.LeadSpecificModel,
     models.EncoderConfig: models.EncoderModel,
+    models.BeatDenoiserConfig: models.BeatDenoiserModel,
+    models.ConvNetConfig: models.ConvNetForSequenceClassification,
+    models.DAEConfig: models.DAEModel,
+    models.DRNNConfig: models.DRNNModel,
+    models.IMUNetConfig: models.IMUNetModel,
+    models.MECGEConfig: models.MECGEModel,
 }
 DEFAULT_CHECKPOINTS = {
     "ecg-denoising": "denoiser",
@@ -40,6 +46,9 @@ for config_class, model_class in MODELS.items():
 AutoModelForPreTraining.register(models.EncoderConfig, models.EncoderForMaskedSignalModeling)
 AutoModelForSequenceClassification.register(
     models.EncoderConfig, models.EncoderForSequenceClassification
+)
+AutoModelForSequenceClassification.register(
+    models.ConvNetConfig, models.ConvNetForSequenceClassification
 )
 for task, (pipeline_name, auto_name) in PIPELINES.items():
     PIPELINE_REGISTRY.register_pipeline(
@@ -56,6 +65,13 @@ def checkpoint(name: str) -> str:
     if name not in _shipped():
         raise ValueError(f"Unknown checkpoint {name!r}: choose from {', '.join(_shipped())}.")
     return str(CHECKPOINTS / name)
+
+
+def metric(task: str) -> str:
+    """The path of a task's measures, for `evaluate.load`."""
+    if task not in (tasks := ("ecg-denoising", "ecg-classification")):
+        raise ValueError(f"There is no metric {task!r}: choose from {', '.join(tasks)}.")
+    return str(Path(__file__).parent / "evaluation" / "modules" / f"{task.replace('-', '_')}.py")
 
 
 def locate(model: str | os.PathLike[str]) -> str:

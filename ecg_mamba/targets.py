@@ -1,24 +1,24 @@
 """The clean signal that a denoiser is trained towards and scored against."""
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.signal import butter, sosfiltfilt
+from scipy.signal import sosfiltfilt
 
 from modeling_ecg_mamba import Record
 from modeling_ecg_mamba.leads import standard_lead
 from modeling_ecg_mamba.records import Signal, as_record
 from modeling_ecg_mamba.resampling import bridge_gaps, rate_ratio, resample
-from modeling_ecg_mamba.spectra import DIAGNOSTIC_BAND, band_gains, from_spectrum, to_spectrum
+from modeling_ecg_mamba.spectra import (
+    DIAGNOSTIC_BAND,
+    band_gains,
+    band_sections,
+    from_spectrum,
+    to_spectrum,
+)
 
 PROTOCOL_RATE = 360.0
 BAND = (1.0, 45.0)  # Hz
-
-
-@functools.cache
-def _sections(rate: float) -> np.ndarray:
-    return butter(2, BAND, "band", fs=rate, output="sos")
 
 
 def diagnostic_band(record: Record) -> Record:
@@ -38,9 +38,15 @@ def band_pass(signal: Signal, rate: float, mirror_ends: bool = False) -> Signal:
     within a beat. `mirror_ends` avoids it.
     """
     padding = {"padtype": "even", "padlen": min(int(2 * rate), signal.shape[-1] - 1)}
-    return sosfiltfilt(_sections(rate), signal, **(padding if mirror_ends else {})).astype(
-        np.float32
-    )
+    return sosfiltfilt(
+        band_sections(BAND, rate), signal, **(padding if mirror_ends else {})
+    ).astype(np.float32)
+
+
+def in_protocol_band(record: Record) -> Record:
+    """A record band-passed to 1-45 Hz, at its own rate."""
+    signal = band_pass(record["signal"], record["sampling_rate"], mirror_ends=True)
+    return record | {"signal": signal}
 
 
 def lead_indices(record: Record, wanted: Sequence[str] | None) -> list[int]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_softmax
 from transformers import EvalPrediction
 
-from modeling_ecg_mamba.modeling_classifier import REGRESSION
+from modeling_ecg_mamba.losses import REGRESSION
 
 from .metrics import auroc, snr
 

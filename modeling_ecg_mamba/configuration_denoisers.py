@@ -35,6 +35,17 @@ class GuidedDenoiserConfig(DenoiserConfig):
     erasure_weight: float = 0.0
 
 
+class BeatDenoiserConfig(DenoiserConfig):
+    """`fold` samples make a step of the top level. `layout` is as in `GuidedDenoiserConfig`."""
+
+    model_type = "ecg_beat_denoiser"
+
+    fold: int = 8
+    widths: list[int] = field(default_factory=lambda: [48, 64, 96])
+    layout: list[str] = field(default_factory=lambda: ["c/c", "c/c", "fbcfbc"])
+    d_state: int = 8
+
+
 class UNetConfig(DenoiserConfig):
     """Three levels and a bottleneck; `pool_sizes` are the steps between them."""
 

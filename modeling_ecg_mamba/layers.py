@@ -1,7 +1,7 @@
-"""Linear and convolution layers, routed to torch's fastest CPU kernels.
+"""Layers that several models share, routed to torch's fastest CPU kernels.
 
-They subclass torch's layers, so that their parameters keep the usual names and shapes, and
-adapters such as LoRA fit them.
+`Linear` and `Conv` subclass torch's layers, so that their parameters keep the usual names and
+shapes, and adapters such as LoRA fit them.
 """
 
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from .padding import zero_padding
 
 MIN_CHANNELS = 16  # oneDNN's kernels waste their vectors on fewer
 MAX_TAPS = 13  # beyond this, oneDNN's weight gradient is four times slower
@@ -22,6 +24,11 @@ def as_image(x: Tensor) -> Tensor:
 
 def as_sequence(image: Tensor) -> Tensor:
     return image.permute(0, 2, 3, 1).squeeze(1)
+
+
+def batch_norm(norm: nn.Module, x: Tensor) -> Tensor:
+    """A `BatchNorm2d` on (batch, time, channels)."""
+    return as_sequence(norm(as_image(x)))
 
 
 def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -65,8 +72,10 @@ class Conv(nn.Conv1d):
         narrowest = min(self.in_channels, self.out_channels) if learning else self.out_channels
         if narrowest < MIN_CHANNELS:
             wanted = MIN_CHANNELS // narrowest
+        elif learning and self.kernel_size[0] > MAX_TAPS:
+            wanted = 2 if self.kernel_size[0] < 2 * MAX_TAPS else 5
         else:
-            wanted = 2 if learning and self.kernel_size[0] > MAX_TAPS else 1
+            wanted = 1
         return max(fold for fold in range(1, wanted + 1) if x.shape[1] % fold == 0)
 
     def forward(self, input: Tensor) -> Tensor:
@@ -81,3 +90,20 @@ class Conv(nn.Conv1d):
         folded = input.reshape(batch, time // fold, -1)
         out = _convolve(folded, _fold_weight(weight, fold), self.bias.repeat(fold))
         return out.reshape(batch, time, -1).mT
+
+
+class Gate(nn.Module):
+    """Weighs each channel, from the channels' means and maxima over time."""
+
+    def __init__(self, width: int, reduction: int) -> None:
+        super().__init__()
+        self.squeeze = nn.Linear(width, width // reduction, bias=False)
+        self.excite = nn.Linear(width // reduction, width, bias=False)
+
+    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
+        # x follows a ReLU, so zeroed padding cannot raise a maximum.
+        x = zero_padding(x, mask)
+        steps = x.shape[1] if mask is None else mask.sum(1, keepdim=True).clamp(min=1)
+        peak = F.adaptive_max_pool2d(as_image(x), 1).flatten(1)
+        pooled = torch.stack([x.sum(1) / steps, peak], dim=1)
+        return x * self.excite(self.squeeze(pooled).relu()).sum(1, keepdim=True).sigmoid()

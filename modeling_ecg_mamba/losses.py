@@ -1,9 +1,14 @@
-"""The denoisers' losses, on (rows, time). They leave out the samples whose target is NaN."""
+"""The losses. A denoiser's are on (rows, time). All leave out the targets that are NaN."""
+
+from typing import Any, Final
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+SINGLE_LABEL: Final = "single_label_classification"
+MULTI_LABEL: Final = "multi_label_classification"
+REGRESSION: Final = "regression"
 LOG_MSE_FLOOR = 2e-4  # so that leads that are already almost exact do not dominate the gradient
 COVERAGE = 0.9
 SMALLEST_ERROR = 1e-3
@@ -51,3 +56,32 @@ def erasure(estimate: Tensor, target: Tensor) -> Tensor:
     nearby = F.max_pool1d(waves.abs(), 5, 1, 2)
     quiet = waves / (1 + (nearby / (2 * SMALL_WAVE)) ** 4) / (last + 1)
     return (quiet * lost).sum(1).relu() / ((quiet * waves).sum(1) + (SMALL_WAVE / 5) ** 2)
+
+
+def classification_loss(config: Any, logits: Tensor, labels: Tensor) -> Tensor:
+    """An unknown label counts as no loss, so that accumulation equals the larger batch."""
+    batch, count = logits.shape
+    if count > 1 and labels.shape == (batch,) and not labels.is_floating_point():
+        # Indices can mean nothing else, whatever task the parent checkpoint had.
+        config.problem_type = SINGLE_LABEL
+        labels = labels.masked_fill(labels == -1, -100)  # a ClassLabel's "unknown"
+        if ((labels >= count) | (labels < 0) & (labels != -100)).any():
+            raise ValueError(f"A class index must be 0 to {count - 1}: set num_labels=.")
+        return F.cross_entropy(logits, labels.long(), reduction="none").mean()
+    labels = (labels[:, None] if labels.ndim == 1 else labels).to(logits.dtype)
+    if labels.shape != logits.shape:
+        raise ValueError(
+            f"Expected class indices or labels of {tuple(logits.shape)}, got "
+            f"{tuple(labels.shape)}: set num_labels= to match."
+        )
+    config.problem_type = config.problem_type or (REGRESSION if count == 1 else MULTI_LABEL)
+    known, targets = ~labels.isnan(), labels.nan_to_num()
+    if config.problem_type == REGRESSION:
+        losses = (logits - targets).square()
+    elif ((targets < 0) | (targets > 1)).any():
+        raise ValueError('Labels must be 0 to 1, unless problem_type="regression" is set.')
+    elif config.problem_type == SINGLE_LABEL:
+        return F.cross_entropy(logits, targets)
+    else:
+        losses = F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return (losses * known).mean()

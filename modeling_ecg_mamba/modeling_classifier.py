@@ -1,18 +1,14 @@
 """Classification and regression: a linear layer on the encoder's mean over time."""
 
-from typing import Any, Final
+from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from .configuration_encoder import EncoderConfig
+from .losses import classification_loss
 from .modeling_encoder import EncoderModel, EncoderPreTrainedModel
-
-SINGLE_LABEL: Final = "single_label_classification"
-MULTI_LABEL: Final = "multi_label_classification"
-REGRESSION: Final = "regression"
 
 
 class EncoderForSequenceClassification(EncoderPreTrainedModel):
@@ -67,29 +63,4 @@ class EncoderForSequenceClassification(EncoderPreTrainedModel):
         return SequenceClassifierOutput(loss=loss, logits=logits)
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """An unknown label counts as no loss, so that accumulation equals the larger batch."""
-        config, (batch, count) = self.config, logits.shape
-        if count > 1 and labels.shape == (batch,) and not labels.is_floating_point():
-            # Indices can mean nothing else, whatever task the parent checkpoint had.
-            config.problem_type = SINGLE_LABEL
-            labels = labels.masked_fill(labels == -1, -100)  # a ClassLabel's "unknown"
-            if ((labels >= count) | (labels < 0) & (labels != -100)).any():
-                raise ValueError(f"A class index must be 0 to {count - 1}: set num_labels=.")
-            return F.cross_entropy(logits, labels.long(), reduction="none").mean()
-        labels = (labels[:, None] if labels.ndim == 1 else labels).to(logits.dtype)
-        if labels.shape != logits.shape:
-            raise ValueError(
-                f"Expected class indices or labels of {tuple(logits.shape)}, got "
-                f"{tuple(labels.shape)}: set num_labels= to match."
-            )
-        config.problem_type = config.problem_type or (REGRESSION if count == 1 else MULTI_LABEL)
-        known, targets = ~labels.isnan(), labels.nan_to_num()
-        if config.problem_type == REGRESSION:
-            losses = (logits - targets).square()
-        elif ((targets < 0) | (targets > 1)).any():
-            raise ValueError('Labels must be 0 to 1, unless problem_type="regression" is set.')
-        elif config.problem_type == SINGLE_LABEL:
-            return F.cross_entropy(logits, targets)
-        else:
-            losses = F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-        return (losses * known).mean()
+        return classification_loss(self.config, logits, labels)

@@ -33,6 +33,7 @@ class DenoiserModel(ECGPreTrainedModel):
     task = "ecg-denoising"
     feature_extractor_class: Any = DenoisingFeatureExtractor
     cpu_batch_size = 8  # rows whose activations still fit the cache
+    estimates_error = False
 
     def denoise(self, x: Tensor, lengths: Tensor | None) -> Tensor:
         """Map (rows, time, 1) to the same shape. Rows are zero past their `lengths`, if given."""
@@ -41,7 +42,7 @@ class DenoiserModel(ECGPreTrainedModel):
     def denoise_leads(
         self, x: Tensor, lengths: Tensor | None, lead_ids: Tensor | None, window_ids: Tensor
     ) -> Tensor:
-        """Like `denoise`. A second channel is the error, and any others are for `loss`."""
+        """Like `denoise`. Further channels are the error, if it is estimated, and for `loss`."""
         return self.denoise(x, lengths)
 
     def loss(self, outputs: Tensor, target: Tensor, weights: Tensor | None) -> Tensor:
@@ -93,5 +94,6 @@ class DenoiserModel(ECGPreTrainedModel):
         if labels is not None:
             target = labels.reshape(ignored.shape).masked_fill(ignored, torch.nan)
             loss = self.loss(outputs, target, row_weights)
-        results = (each.masked_fill(missing, torch.nan) for each in outputs[..., :2].unbind(2))
+        public = outputs[..., : 1 + self.estimates_error].unbind(2)
+        results = (each.masked_fill(missing, torch.nan) for each in public)
         return DenoiserOutput(loss, *(each.reshape(shape) for each in results))

@@ -3,19 +3,21 @@
 from typing import Any, Self
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers.modeling_layers import GradientCheckpointingLayer
 
+from .configuration_baselines import IMUNetConfig
 from .configuration_denoisers import DRNetConfig, UNetConfig, UNetMambaConfig
-from .layers import Conv, as_image
+from .layers import Conv, Gate
 from .modeling_denoiser import DenoiserModel
+from .modeling_imunet import IMUNetModel
 from .modeling_unet import UNetMambaModel, UNetModel
 from .padding import length_mask, zero_padding
 
 FIRST_STAGES = {
     UNetConfig.model_type: (UNetConfig, UNetModel),
     UNetMambaConfig.model_type: (UNetMambaConfig, UNetMambaModel),
+    IMUNetConfig.model_type: (IMUNetConfig, IMUNetModel),
 }
 
 
@@ -24,23 +26,6 @@ def build_part(name: str, fields: dict[str, Any], choices: dict[str, Any]) -> De
         raise ValueError(f"{name}'s model_type must be one of {[*choices]}, not {kind!r}.")
     config_class, model_class = choices[kind]
     return model_class(config_class.from_dict(dict(fields)))
-
-
-class Gate(nn.Module):
-    """Weighs each channel, from the channels' means and maxima over time."""
-
-    def __init__(self, width: int, reduction: int) -> None:
-        super().__init__()
-        self.squeeze = nn.Linear(width, width // reduction, bias=False)
-        self.excite = nn.Linear(width // reduction, width, bias=False)
-
-    def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
-        # x follows a ReLU, so zeroed padding cannot raise a maximum.
-        x = zero_padding(x, mask)
-        steps = x.shape[1] if mask is None else mask.sum(1, keepdim=True).clamp(min=1)
-        peak = F.adaptive_max_pool2d(as_image(x), 1).flatten(1)
-        pooled = torch.stack([x.sum(1) / steps, peak], dim=1)
-        return x * self.excite(self.squeeze(pooled).relu()).sum(1, keepdim=True).sigmoid()
 
 
 class GatedBlock(GradientCheckpointingLayer):

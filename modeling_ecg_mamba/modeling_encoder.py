@@ -88,16 +88,21 @@ class EncoderBlock(GradientCheckpointingLayer):
         return x + out if self.residual else self.norm(out), final
 
 
-class EncoderPreTrainedModel(ECGPreTrainedModel):
-    config: EncoderConfig
-    base_model_prefix = "encoder"
-    task = "ecg-feature-extraction"
+class LeadsPreTrainedModel(ECGPreTrainedModel):
+    """A model that takes the `leads` of its config, at its `sampling_rate`."""
+
     feature_extractor_class = EncoderFeatureExtractor
 
     def get_feature_extractor(self) -> Any:
         extractor = super().get_feature_extractor()
         extractor.sampling_rate, extractor.leads = self.config.sampling_rate, [*self.config.leads]
         return extractor
+
+
+class EncoderPreTrainedModel(LeadsPreTrainedModel):
+    config: EncoderConfig
+    base_model_prefix = "encoder"
+    task = "ecg-feature-extraction"
 
     def auto_classes(self) -> dict[str, str]:
         return {

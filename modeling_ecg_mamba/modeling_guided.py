@@ -85,6 +85,7 @@ class GuidedDenoiserModel(DenoiserModel):
     config: GuidedDenoiserConfig
     feature_extractor_class = GuidedFeatureExtractor
     cpu_batch_size = 24
+    estimates_error = True
 
     def __init__(self, config: GuidedDenoiserConfig) -> None:
         super().__init__(config)

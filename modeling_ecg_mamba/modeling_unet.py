@@ -10,7 +10,7 @@ from transformers import initialization as init
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .configuration_denoisers import UNetConfig, UNetMambaConfig
-from .layers import Conv, as_image, as_sequence
+from .layers import Conv, as_image, as_sequence, batch_norm
 from .mixer import MambaMixer
 from .modeling_denoiser import DenoiserModel
 from .padding import length_mask, take_steps, zero_padding
@@ -26,9 +26,12 @@ class Stage(GradientCheckpointingLayer):
         )
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for width in channels[1:])
 
+    def unit(self, i: int, x: Tensor, mask: Tensor | None) -> Tensor:
+        return batch_norm(self.norms[i], self.convs[i](zero_padding(x, mask).mT).mT).relu_()
+
     def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:
-        for conv, norm in zip(self.convs, self.norms, strict=True):
-            x = as_sequence(norm(as_image(conv(zero_padding(x, mask).mT).mT)).relu_())
+        for i in range(len(self.convs)):
+            x = self.unit(i, x, mask)
         return x
 
 
@@ -44,20 +47,22 @@ class UNetModel(DenoiserModel):
     def __init__(self, config: UNetConfig) -> None:
         super().__init__(config)
         widths, kernels = config.channels, config.kernel_sizes
-        levels = range(len(config.pool_sizes))
         self.encoders = nn.ModuleList(
-            Stage([before, width, width, width], kernel)
+            self.stage([before, width, width, width], kernel)
             for before, width, kernel in zip([1, *widths[:-1]], widths, kernels, strict=True)
         )
         # A decoder ends at the width of the level above, and the deepest takes the bottleneck.
         below = [*widths[:-2], widths[-1]]
         self.decoders = nn.ModuleList(
-            Stage([below[i] + widths[i], widths[i], widths[i], widths[max(i - 1, 0)]], kernels[i])
-            for i in levels
+            self.stage([below[i] + width, width, width, widths[max(i - 1, 0)]], kernels[i], width)
+            for i, width in enumerate(widths[:-1])
         )
         self.head = Conv(widths[0], 1, 1)
         self.add_bottleneck()
         self.post_init()
+
+    def stage(self, channels: list[int], kernel_size: int, skip_width: int = 0) -> nn.Module:
+        return Stage(channels, kernel_size)
 
     def add_bottleneck(self) -> None:
         self.blocks = nn.ModuleList()

@@ -1,5 +1,6 @@
 """Padding masks, for tensors of shape (batch, time, channels). A mask is true on real steps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -31,6 +32,19 @@ def pack(x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def unpack(x: Tensor, packed_mask: Tensor, order: Tensor) -> Tensor:
     """Move the steps back to where `pack` found them, with zeros on the padding."""
     return take_steps(zero_padding(x, packed_mask), order.argsort(1))
+
+
+def by_length(function: Callable[[Tensor], Tensor], x: Tensor, lengths: Tensor | None) -> Tensor:
+    """`function` of the rows of each length in turn, for a network that cannot ignore padding."""
+    if lengths is None:
+        return function(x)
+    sizes, order = lengths.clamp(min=1).sort(stable=True)
+    sizes, counts = (each.tolist() for each in sizes.unique_consecutive(return_counts=True))
+    outputs = [
+        F.pad(function(rows[:, :size]), (0, 0, 0, x.shape[1] - size))
+        for size, rows in zip(sizes, x[order].split(counts), strict=True)
+    ]
+    return torch.cat(outputs)[order.argsort()]
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .modeling_classifier import MULTI_LABEL, REGRESSION
+from .losses import MULTI_LABEL, REGRESSION
 from .pipeline_encoder import EncoderPipeline
 
 FUNCTIONS = {
@@ -19,17 +19,22 @@ class ClassificationPipeline(EncoderPipeline):
     """Gives `[{"label": ..., "score": ...}, ...]`, highest first: all of them, or the `top_k`."""
 
     key = "scores"
+    model_types = ("ecg_encoder", "ecg_convnet")
     output_options = frozenset({"top_k", "function_to_apply"})
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        if not hasattr(self.model, "classifier") or self.model.head_is_random():
+        self.sums_are_logits = self.model.config.model_type == "ecg_convnet"
+        headless = self.model.task != "ecg-classification"
+        if headless or not self.sums_are_logits and self.model.head_is_random():
             raise ValueError("This model has no trained classification head: fine-tune it first.")
 
     def _width(self) -> int:
         return int(self.model.config.num_labels)
 
     def _project(self, totals: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
+        if self.sums_are_logits:
+            return totals
         # The head is linear, and days of logits take far less room than their embeddings.
         means = totals / counts.clamp(min=1)[..., None]
         return self.model.classifier(means.to(self.dtype)).to(totals.dtype) * counts[..., None]

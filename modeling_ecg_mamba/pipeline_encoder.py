@@ -48,13 +48,15 @@ class EncoderPipeline(ECGPipeline):
     """Subclasses turn a mean hidden state into a result, which `key` names in a segment."""
 
     key: str
+    model_types: tuple[str, ...] = ("ecg_encoder",)
     input_options = READING_OPTIONS | {"segment_seconds"}
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         config, extractor = self.model.config, self.feature_extractor
-        if config.model_type != "ecg_encoder":
-            raise ValueError(f"{self.task} needs an ecg_encoder model, not {config.model_type}.")
+        if config.model_type not in self.model_types:
+            wanted = " or ".join(self.model_types)
+            raise ValueError(f"{self.task} needs an {wanted} model, not {config.model_type}.")
         if (extractor.sampling_rate, extractor.leads) != (config.sampling_rate, config.leads):
             raise ValueError("The feature extractor's rate and leads must be those of the model.")
         self.encoder: Any = getattr(self.model, "encoder", self.model)

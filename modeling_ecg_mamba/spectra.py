@@ -1,7 +1,6 @@
 """Filtering and resampling by the cosine transform, which mirrors a stretch at both its ends."""
 
 import functools
-from collections.abc import Sequence
 
 import numpy as np
 from scipy import fft
@@ -23,7 +22,8 @@ def from_spectrum(spectrum: Signal, length: int | None = None) -> Signal:
     return fft.idct(spectrum, n=length, norm="forward")
 
 
-def band_sections(band: Sequence[float], rate: float) -> np.ndarray:
+@functools.lru_cache(maxsize=128)
+def band_sections(band: tuple[float, ...], rate: float) -> np.ndarray:
     return butter(2, [band[0], min(band[1], HIGHEST_SHARE * rate)], "band", fs=rate, output="sos")
 
 

@@ -17,6 +17,18 @@ CONFIGS = {
     ecg_mamba.DRNetModel: {"stage1": UNET_MAMBA, "width": 16, "gate_reduction": 1}
     | {"kernel_sizes": [3], "blocks_per_branch": 1},
     ecg_mamba.LeadSpecificModel: {"member": UNET_MAMBA, "leads": ["II", "V1"]},
+    ecg_mamba.BeatDenoiserModel: {"widths": [8, 16], "layout": ["c/c", "fb"], "d_state": 4},
+    ecg_mamba.IMUNetModel: UNET | {"channels": [8, 8, 8, 16], "gate_reduction": 1},
+    ecg_mamba.DAEModel: {"channels": [4, 4], "kernel_size": 4},
+    ecg_mamba.DRNNModel: {"width": 8},
+    ecg_mamba.MECGEModel: {
+        "width": 16,
+        "expand": 1,
+        "dense_layers": 1,
+        "num_blocks": 1,
+        "d_state": 2,
+    },
+    ecg_mamba.ConvNetForSequenceClassification: {"width": 16, "window_seconds": 1},
     ecg_mamba.EncoderModel: ENCODER,
     ecg_mamba.EncoderForMaskedSignalModeling: ENCODER,
     ecg_mamba.EncoderForSequenceClassification: ENCODER,

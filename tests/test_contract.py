@@ -93,9 +93,9 @@ def test_a_stock_trainer_lowers_the_loss_on_mixed_rows(learner, bf16, tmp_path):
 
 
 def fixed(model):
-    """The model with BatchNorm in eval mode and the same masks at any batch size."""
+    """The model with BatchNorm and dropout in eval mode and the same masks at any batch size."""
     for module in model.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
+        if isinstance(module, torch.nn.BatchNorm1d | torch.nn.BatchNorm2d | torch.nn.Dropout):
             module.train = lambda mode, module=module: module
     if isinstance(model, ecg_mamba.EncoderForMaskedSignalModeling):
         model.register_forward_pre_hook(
@@ -117,6 +117,10 @@ def fixed(model):
     ids=["accumulation", "checkpointing"],
 )
 def test_saving_memory_gives_the_same_step(learner, change, tmp_path):
+    if "gradient_checkpointing" in change and not learner.supports_gradient_checkpointing:
+        with pytest.raises(ValueError, match="does not support"):
+            learner.gradient_checkpointing_enable()
+        return
     steps, start = [], torch.nn.utils.parameters_to_vector(learner.parameters()).detach()
     for fields in ({}, change):
         model = fixed(copy.deepcopy(learner))
@@ -130,14 +134,17 @@ def test_lora_gets_a_gradient_in_every_adapter_and_merges(learner, tmp_path):
     layers = [
         name
         for name, each in learner.named_modules()
-        if isinstance(each, torch.nn.Linear | torch.nn.Conv1d) and not name.endswith("conv1d")
+        if isinstance(each, torch.nn.Linear | torch.nn.Conv1d | torch.nn.Conv2d)
+        and not name.endswith("conv1d")
     ]
     config = peft.LoraConfig(r=2, target_modules=layers, init_lora_weights=False)
     adapted = peft.get_peft_model(learner, config)
     adapted(**collator(learner)(rows(learner))).loss.backward()
     adapters = [each for each in adapted.parameters() if each.requires_grad]
     assert len(adapters) == 2 * len(layers) and all(each.grad.any() for each in adapters)
-    trainer(adapted, tmp_path, gradient_checkpointing=True).train()
+    trainer(
+        adapted, tmp_path, gradient_checkpointing=learner.supports_gradient_checkpointing
+    ).train()
     expected = output(learner.eval(), rows(learner))
     merged = output(adapted.merge_and_unload(), rows(learner))
     assert (merged - expected).norm() < 1e-3 * expected.norm()

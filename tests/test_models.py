@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import AutoModel
+from transformers import AutoConfig, AutoModel
 
 from ecg_mamba import DRNetConfig, DRNetModel, UNetConfig, UNetMambaConfig
 from modeling_ecg_mamba.layers import Conv, Linear
@@ -38,6 +38,27 @@ def model(request):
 def test_parameter_counts_are_the_papers(name, total, trainable):
     model = AutoModel.from_config(CONFIGS[name]())
     assert (model.num_parameters(), model.num_parameters(only_trainable=True)) == (total, trainable)
+
+
+@pytest.mark.parametrize(
+    ("name", "total"),
+    [("imunet", 276_545), ("dae", 80_223), ("drnn", 25_537), ("mecg_e", 819_561)],
+)
+def test_the_baselines_parameter_counts_are_the_papers(name, total):
+    assert AutoModel.from_config(AutoConfig.for_model(f"ecg_{name}")).num_parameters() == total
+
+
+@pytest.mark.parametrize("pooling", ["max", "mean"])
+@pytest.mark.parametrize("architecture", ["inception", "resnet-wang"])
+def test_a_convnet_pads_a_short_record_and_pools_a_long_ones_windows(architecture, pooling):
+    config = AutoConfig.for_model(
+        "ecg_convnet", architecture=architecture, width=16, window_seconds=1, window_pooling=pooling
+    )
+    model, x = AutoModel.from_config(config).eval(), torch.randn(2, 12, 220)
+    windows = torch.stack([model(x[..., i : i + 100]).logits for i in (0, 50, 100, 120)])
+    expected = windows.amax(0) if pooling == "max" else windows.mean(0)
+    torch.testing.assert_close(model(x).logits, expected)
+    torch.testing.assert_close(model(x[..., :70]).logits, model(F.pad(x[..., :70], (0, 30))).logits)
 
 
 @given(lengths=st.lists(st.integers(1, 300), min_size=1, max_size=3), left=st.booleans())

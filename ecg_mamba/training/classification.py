@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import EvalPrediction
 
 from modeling_ecg_mamba import EncoderForSequenceClassification
-from modeling_ecg_mamba.modeling_classifier import MULTI_LABEL
+from modeling_ecg_mamba.losses import MULTI_LABEL
 
 from ..labels import label_matrix, list_classes
 from ..metrics import auroc
@@ -33,19 +33,18 @@ class EncoderWithAuxiliaryLabels(EncoderForSequenceClassification):
         return super().loss(logits, labels) * labels.shape[1]
 
 
-class Classification(EncoderTask):
-    """Multi-label fine-tuning. Each label is then calibrated on the validation records."""
-
-    model_class = EncoderWithAuxiliaryLabels
+class MultiLabelTask(EncoderTask):
     arguments = EncoderTask.arguments | {"metric_for_best_model": "auroc"}
 
     def make_targets(self) -> dict[str, Any]:
         data = self.recipe.data
         if not data.labels:
             raise ValueError(f"The task {self.recipe.task} needs data.labels.")
-        groups = list(data.labels.values())
+        groups, self.label_names = list(data.labels.values()), list(data.labels)
         for column in data.auxiliary_labels:
-            groups += [[name] for name in list_classes(self.splits["train"], column)]
+            names = list_classes(self.splits["train"], column)
+            groups += [[name] for name in names]
+            self.label_names += names
         self.config.num_labels, self.config.problem_type = len(groups), MULTI_LABEL
         return {name: label_matrix(split, groups) for name, split in self.splits.items()}
 
@@ -59,6 +58,12 @@ class Classification(EncoderTask):
         named = zip(self.recipe.data.labels, each, strict=True)
         by_name = {f"auroc_{name}": float(value) for name, value in named}
         return {"auroc": float(np.nanmean(each))} | by_name
+
+
+class Classification(MultiLabelTask):
+    """Multi-label fine-tuning. Each label is then calibrated on the validation records."""
+
+    model_class = EncoderWithAuxiliaryLabels
 
     @torch.no_grad()
     def model(self, stage: Stage | None, previous: Any) -> Any:
@@ -74,8 +79,9 @@ class Classification(EncoderTask):
         return model
 
     def _embed(self, model: Any, split: str) -> np.ndarray:
+        inputs = self.inputs[split]
         embedder = pipeline("ecg-feature-extraction", model, feature_extractor=self.extractor)
-        return np.stack(list(embedder(self.splits[split])))
+        return np.stack(list(embedder(inputs.record(i, [i]) for i in range(len(inputs)))))
 
     def _logits(self, model: Any, split: str) -> np.ndarray:
         weight, bias = (each.detach().cpu().numpy() for each in model.classifier.parameters())

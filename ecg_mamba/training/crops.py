@@ -11,6 +11,8 @@ from torch.utils.data import Dataset
 from modeling_ecg_mamba.leads import INDEPENDENT_LEADS, STANDARD_LEADS, standard_lead
 from modeling_ecg_mamba.records import Signal, check_millivolts
 
+from ..noise import Noise
+from ..targets import in_protocol_band
 from .recipe import EncoderAugmentation
 
 LEAD_SETS = [  # the share of each among the subsets; the rest are drawn at random
@@ -25,6 +27,25 @@ LEAD_SETS = [  # the share of each among the subsets; the rest are drawn at rand
 SETTLING_SECONDS = 1.5  # filtered before a crop's start, where the record has them
 
 
+class Inputs:
+    """Whole records, if need be in the paper's band and with its noise."""
+
+    def __init__(self, records: Any, filtered: bool, noise: Noise | None, level: Any) -> None:
+        self.records = records.select_columns(["signal", "sampling_rate", "leads"])
+        self.filtered, self.noise, self.level = filtered, noise, level
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def record(self, row: int, seed: list[int]) -> Any:
+        record = self.records[row]
+        if self.filtered:
+            record = in_protocol_band(record)
+        if self.noise:
+            record = self.noise.add(record, self.level, np.random.default_rng([*seed, 1]))
+        return record
+
+
 class Crops(Dataset[dict[str, Any]]):
     """Example `i` depends on `seed` and `i` alone, and lasts `seconds[i]`.
 
@@ -33,13 +54,13 @@ class Crops(Dataset[dict[str, Any]]):
 
     def __init__(
         self,
-        records: Any,
+        records: Inputs,
         targets: np.ndarray | None,
         shares: EncoderAugmentation,
         seconds: np.ndarray | None = None,
         seed: Sequence[int] = (),
     ) -> None:
-        self.records = records.select_columns(["signal", "sampling_rate", "leads"])
+        self.records = records
         self.targets, self.shares, self.seconds, self.seed = targets, shares, seconds, seed
         self.order = np.arange(len(records))
         if seconds is not None:
@@ -51,7 +72,7 @@ class Crops(Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         row = int(self.order[index])
-        record = self.records[row]
+        record = self.records.record(row, [*self.seed, index])
         if self.seconds is not None:
             record = self._crop(record, self.seconds[index], [*self.seed, index])
         return record if self.targets is None else record | {"labels": self.targets[row]}

@@ -43,6 +43,9 @@ class Denoising(Task):
             raise ValueError("A DR-net stage must follow the stage that trains its first stage.")
         if any(map(_is_lead_specific, recipe.stages[:-1])):
             raise ValueError("A lead-specific stage must be the last.")
+        self._load(recipe, data_dir)
+
+    def _load(self, recipe: Recipe, data_dir: Path | None) -> None:
         self.sources = {split: self._sources(split) for split in ("train", "validation")}
         self._prepare()
 
@@ -59,7 +62,10 @@ class Denoising(Task):
     def _sources(self, split: str) -> tuple[Any, Noise]:
         real = self.recipe.data.noise_source == "nstdb"
         noise = Noise.from_nstdb(self.data_dir, split) if real else Noise.synthetic(split)
-        return self.records(split).select_columns(["signal", "sampling_rate", "leads"]), noise
+        records = self.records(split)
+        if split == "train":
+            records = self.share_of(records)
+        return records.select_columns(["signal", "sampling_rate", "leads"]), noise
 
     def examples(self, steps: int, per_step: int, seed: list[int]) -> Any:
         return DenoisingExamples(*self.sources["train"], self.recipe.data, steps * per_step, seed)

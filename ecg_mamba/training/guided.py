@@ -11,7 +11,7 @@ from transformers import AutoModel
 from modeling_ecg_mamba import GuidedDenoiserConfig, GuidedDenoiserModel, GuidedFeatureExtractor
 from modeling_ecg_mamba.spectra import band_sections
 
-from ..collator import ECGCollator
+from ..collator import BatchCollator
 from ..labels import label_matrix
 from ..noise import Noise
 from ..registry import locate
@@ -77,8 +77,3 @@ class GuidedDenoising(Task):
         return copy.deepcopy(
             previous or AutoModel.from_pretrained(locate(str(self.recipe.start_from)))
         )
-
-
-class BatchCollator(ECGCollator):
-    def __call__(self, rows: Any) -> Any:
-        return super().__call__([record for batch in rows for record in batch])

@@ -6,12 +6,15 @@ from typing import Any, Self
 
 import yaml
 
-TASKS = ("denoising", "guided-denoising", "masked-signal", "beat-codes", "classification", "probe")
-
 
 def _check_noise_source(name: str) -> None:
     if name not in ("nstdb", "synthetic"):
         raise ValueError(f"noise_source must be nstdb or synthetic, not {name!r}")
+
+
+def _check_share(share: float) -> None:
+    if not 0 < share <= 1:
+        raise ValueError(f"share must be above 0 and at most 1, not {share}")
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Data:
     options: dict[str, Any] = field(default_factory=dict)
     leads: list[str] | None = None
     seconds: float = 10.0
+    share: float = 1.0
     noise_source: str = "nstdb"
     noise_level: str | dict[str, float] = "medium"
     validation_examples: int = 1024
@@ -40,6 +44,7 @@ class Data:
         if isinstance(self.augmentation, dict):
             self.augmentation = Augmentation(**self.augmentation)
         _check_noise_source(self.noise_source)
+        _check_share(self.share)
 
 
 @dataclass
@@ -69,6 +74,27 @@ class FieldData:
 
 
 @dataclass
+class BeatData:
+    """`pace`, `mixing`, `polarity` and `noise_shape` are shares of the training examples."""
+
+    channel: int  # of NSTDB, whose first half is the training noise
+    options: dict[str, Any] = field(default_factory=dict)
+    batch_beats: int = 128
+    validation_step: int = 4  # every so many beats validate
+    pace: float = 0.0
+    mixing: float = 0.0
+    polarity: float = 0.0
+    noise_shape: float = 0.0
+
+    dataset = "qt"
+    noise_source = "nstdb"
+
+    def __post_init__(self) -> None:
+        if self.channel not in (0, 1):
+            raise ValueError(f"channel must be 0 or 1, not {self.channel!r}")
+
+
+@dataclass
 class EncoderAugmentation:
     """Shares of the training examples."""
 
@@ -89,6 +115,8 @@ class EncoderData:
     labels: dict[str, list[str]] = field(default_factory=dict)
     auxiliary_labels: list[str] = field(default_factory=list)
     validation_examples: int | None = None
+    band_pass: bool = False
+    noise_level: str | dict[str, float] | None = None
     augmentation: EncoderAugmentation = field(default_factory=EncoderAugmentation)
 
     def __post_init__(self) -> None:
@@ -96,8 +124,13 @@ class EncoderData:
             self.augmentation = EncoderAugmentation(**self.augmentation)
         if not isinstance(self.seconds, list):
             self.seconds = [self.seconds]
-        if not 0 < self.share <= 1:
-            raise ValueError(f"share must be above 0 and at most 1, not {self.share}")
+        _check_share(self.share)
+
+
+TASKS: dict[str, Any] = {"denoising": Data, "guided-denoising": FieldData, "qt-beats": BeatData}
+TASKS |= dict.fromkeys(
+    ["masked-signal", "beat-codes", "classification", "probe", "convnet"], EncoderData
+)
 
 
 @dataclass
@@ -119,7 +152,7 @@ class Stage:
 
 @dataclass
 class Recipe:
-    data: Any  # Data or FieldData for a denoiser, and else EncoderData
+    data: Any  # of the class that TASKS names
     stages: list[Stage] = field(default_factory=list)
     task: str = "denoising"
     start_from: str | None = None
@@ -132,9 +165,7 @@ class Recipe:
         if self.task not in TASKS:
             raise ValueError(f"task must be one of {', '.join(TASKS)}, not {self.task!r}")
         if isinstance(self.data, dict):
-            self.data = {"denoising": Data, "guided-denoising": FieldData}.get(
-                self.task, EncoderData
-            )(**self.data)
+            self.data = TASKS[self.task](**self.data)
         self.stages = [Stage(**each) if isinstance(each, dict) else each for each in self.stages]
         if not isinstance(self.push_to_hub, str | None):
             raise ValueError("push_to_hub must be a repo's id, such as name/model")

@@ -9,9 +9,11 @@ from transformers import AutoModel, EarlyStoppingCallback, TrainingArguments, se
 
 from ..registry import locate
 from .classification import Classification, Probe
+from .convnet import ConvNet
 from .denoising import Denoising
 from .guided import GuidedDenoising
 from .pretraining import BeatCodes, MaskedSignal
+from .qt_beats import QTBeats
 from .recipe import Recipe, Stage
 from .run_card import run_card
 from .soap import SOAP
@@ -25,6 +27,8 @@ TASKS: dict[str, type[Task]] = {
     "beat-codes": BeatCodes,
     "classification": Classification,
     "probe": Probe,
+    "convnet": ConvNet,
+    "qt-beats": QTBeats,
 }
 DEFAULT_ARGUMENTS: dict[str, Any] = {
     "per_device_train_batch_size": 32,

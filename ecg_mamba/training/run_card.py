@@ -15,7 +15,7 @@ from .recipe import Recipe
 # Other text, such as a path, a token or a run's name, could be private.
 PUBLIC_TEXT = {"task", "dataset", "model_type", "objective", "optimizer", "lr_scheduler_type"}
 PUBLIC_TEXT |= {"noise_source", "noise_level", "leads", "scale", "auxiliary_labels"}
-PUBLIC_TEXT |= {"first_layout", "second_layout"}
+PUBLIC_TEXT |= {"first_layout", "second_layout", "layout", "architecture", "window_pooling"}
 
 
 def _public(value: Any, key: str = "") -> Any:
@@ -38,7 +38,9 @@ def trained_on(recipe: Recipe, parent_card: str | None) -> list[str]:
     for source in recipe.sources:
         names += [PHYSIONET_NAMES.get(source.dataset, source.dataset)]
         names += ["qt"] if source.options.get("excerpts") else []
-    names += ["nstdb"] if getattr(recipe.data, "noise_source", None) == "nstdb" else []
+    noise = getattr(recipe.data, "noise_source", None)
+    if noise == "nstdb" or noise is None and recipe.data.noise_level:
+        names.append("nstdb")
     return list(dict.fromkeys(names))
 
 

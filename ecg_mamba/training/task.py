@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from transformers import EvalPrediction
 
 from ..collator import ECGCollator
-from ..loading import load_dataset
+from ..loading import load_from
 from ..registry import locate
 from .recipe import Recipe, Stage
 
@@ -32,9 +33,15 @@ class Task:
 
     def records(self, split: str, source: Any = None) -> Any:
         data = source or self.recipe.data
-        if data.dataset == "synthetic":
-            return load_dataset(data.dataset, split, **data.options)
-        return load_dataset(data.dataset, split, data_dir=self.data_dir, **data.options)
+        return load_from(self.data_dir, data.dataset, split, data.options)
+
+    def share_of(self, records: Any) -> Any:
+        """The recipe's share of the patients. At any seed, a smaller one lies within a larger."""
+        if (share := self.recipe.data.share) == 1:
+            return records
+        patients, owner = np.unique(list(records["patient_id"]), return_inverse=True)
+        rank = np.random.default_rng(0).permutation(len(patients))
+        return records.select(np.flatnonzero(rank[owner] < share * len(patients)))
 
     def load_extractor(self, kind: Any, **options: Any) -> Any:
         start = self.recipe.start_from

@@ -1,0 +1,1 @@
+"""Local metrics for the `evaluate` library."""
