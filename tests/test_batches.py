@@ -222,3 +222,21 @@ def test_twelve_leads_are_laid_out_three_by_four_at_true_scale(clean, tmp_path):
         "II",
     ]
     assert f'width="{265 / 25.4 * 72:.3f}' in text  # 250 mm and the margins
+
+
+def test_a_record_that_the_model_fails_on_costs_the_others_nothing(noisy, tmp_path, monkeypatch):
+    for seconds in (3, 4, 5):
+        record = noisy | {"signal": noisy["signal"][:, : 360 * seconds], "leads": ["II"]}
+        ecg_mamba.write(record, tmp_path / f"{seconds}.hea")
+    classifier = ecg_mamba.pipeline("ecg-classification")
+    expected, sums = ecg_mamba.classify_files(tmp_path, model=classifier).table, classifier._sums
+
+    def failing(leads, *more):
+        if leads[0].signal.shape[1] == 400:
+            raise MemoryError
+        return sums(leads, *more)
+
+    monkeypatch.setattr(classifier, "_sums", failing)
+    report = ecg_mamba.classify_files(tmp_path, model=classifier)
+    assert list(report.failed) == [str(tmp_path / "4.hea")]
+    pd.testing.assert_frame_equal(report.table, expected.drop(1).reset_index(drop=True))

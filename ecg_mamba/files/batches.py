@@ -17,6 +17,7 @@ from .journal import Journal
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 LONG_SECONDS, SEGMENT_SECONDS = 60, 10  # a longer record is also classified over time
+FAILURES = (OSError, ValueError, MemoryError)  # of one input
 BAR = "{percentage:3.0f}%|{bar}| {n:.1f} of {total} records [{elapsed}<{remaining}]"
 
 
@@ -50,7 +51,7 @@ class Batch:
         try:
             with naming(label):
                 yield
-        except (OSError, ValueError, MemoryError) as error:
+        except FAILURES as error:
             if isinstance(error, MemoryError):
                 error = ValueError(f"{label}: There is not enough memory.")
             if label not in self.report.failed:

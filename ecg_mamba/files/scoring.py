@@ -1,5 +1,6 @@
 """Classifies or embeds files and folders, into one table."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 from modeling_ecg_mamba.pipeline_encoder import EAGER_SECONDS
 from modeling_ecg_mamba.reading import ECGFile
 
-from .batches import LONG_SECONDS, SEGMENT_SECONDS, Batch, Input, Paths, Report
+from .batches import FAILURES, LONG_SECONDS, SEGMENT_SECONDS, Batch, Input, Paths, Report
 from .drafts import drafting, remove_abandoned
 from .journal import Journal, settings_of, source_of, state_of
 from .tables import table_path, write_table
@@ -77,15 +78,22 @@ class _Scoring(Batch):
             found = [by_label[label] for label in self.columns]
         return span["start"], round(span["end"], 3), np.nan if found is None else found
 
+    def _rows(self, group: list[Any]) -> Rows:
+        """If the model fails on a group, each record goes again alone, to find those at fault."""
+        with self.guarded(group[0].note[2]) if len(group) == 1 else contextlib.suppress(*FAILURES):
+            jobs = self.pipeline.run_jobs(group)
+            return {job.note[0]: (job.note[1], job.note[2], self._content(job)) for job in jobs}
+        rows: Rows = {}
+        for job in group if len(group) > 1 else ():
+            job.totals[:], job.counts[:] = 0, 0
+            rows |= self._rows([job])
+        return rows
+
     def _score(self, inputs: Sequence[Input], known: Rows) -> Rows:
         scored: Rows = {}
         with self.progress(len(inputs)) as bar:
             for group in filter(None, self._groups(inputs, known, bar)):
-                rows: Rows = {}
-                with self.guarded(group[0].note[2]):
-                    for job in self.pipeline.run_jobs(group):
-                        source, state, label = job.note
-                        rows[source] = state, label, self._content(job)
+                rows = self._rows(group)
                 if self.journal and self.path and rows:
                     self.journal.save_rows(self.path.name, rows)
                 scored |= rows
