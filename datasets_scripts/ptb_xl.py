@@ -64,7 +64,7 @@ class PTBXL(ECGBuilder):
             split: table[table.strat_fold.isin(folds)].to_dict("records")
             for split, folds in FOLDS.items()
         }
-        files = [*(root / name for name in TABLES), *record_files(table.header)]
+        files = [*(f"{root}/{name}" for name in TABLES), *record_files(table.header)]
         super().__init__(entries, columns, files, (sampling_rate, drop_noisy), **options)
 
     def rows(self, entry: dict[str, Any]) -> Iterator[dict[str, Any]]:

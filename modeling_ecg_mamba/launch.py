@@ -47,8 +47,8 @@ def _compile(kernel: Callable[..., None], ranks: tuple[int, ...]) -> Any:
 
 def channel_groups(x: Tensor) -> int:
     """How many groups to split the channels of (batch, time, channels) into, for an even load."""
-    threads, batch = _thread_count(), len(x)
-    if batch >= 8 * threads:
+    threads, batch = _thread_count(), x.shape[0]
+    if not isinstance(batch, int) or batch >= 8 * threads:  # a traced size needs no groups
         return 1
     return min(threads // math.gcd(batch, threads), x.shape[2] // LANES)
 

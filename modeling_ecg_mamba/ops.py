@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -28,5 +29,5 @@ def back_end(x: Tensor, state_gradient: bool) -> tuple[Convolution, Scan]:
         if x.device.type == "cpu":
             return cpu_conv, cpu_scan
         if x.device.type == "cuda":
-            return cuda_conv, reference_scan if state_gradient else cuda_scan
+            return cuda_conv, partial(cuda_scan, state_gradient=state_gradient)
     return reference_conv, reference_scan

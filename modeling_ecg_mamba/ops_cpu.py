@@ -5,10 +5,10 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from .kernels_cpu import CHUNK, conv_backward, conv_forward, scan_backward, scan_forward
 from .launch import channel_groups, launch
+from .operators import differentiable
 from .simd import LANES, LOG2_E
 
 
@@ -26,58 +26,54 @@ def _trim(x: Tensor, channels: int) -> Tensor:
     return x if x.shape[-1] == channels else x[..., :channels]
 
 
-class _Convolution(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, history: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        out = x.new_empty(x.shape)
-        launch(conv_forward, channel_groups(x), x, history, weight, bias, out)
-        ctx.save_for_backward(x, history, weight, bias)
-        return out
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor, ...]:
-        x, history, weight, _ = inputs = ctx.saved_tensors
-        (batch, time, channels), past = x.shape, history.shape[1]
-        d_inputs = x.new_zeros(batch, past + time, channels)
-        d_weight, d_bias = x.new_zeros(batch, *weight.shape), x.new_zeros(batch, channels)
-        launch(conv_backward, channel_groups(x), *inputs, _rows(d_out), d_inputs, d_weight, d_bias)
-        return d_inputs[:, past:], d_inputs[:, :past], d_weight.sum(0), d_bias.sum(0)
+def _conv_forward(launch: Any, _: bool, x: Tensor, *rest: Tensor) -> list[Tensor]:
+    out = x.new_empty(x.shape)
+    launch(conv_forward, channel_groups(x), x, *rest, out)
+    return [out]
 
 
-class _Scan(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, differentiable: bool, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        u, delta, A, B, C, D, z, initial = inputs  # A and the state have channels last here
-        batch, time, channels = u.shape
-        kept = batch if differentiable else 0
-        saved = u.new_empty(kept, -(-time // CHUNK), *A.shape)
-        ungated, out = u.new_empty(kept, time, channels), u.new_empty(u.shape)
-        state = initial.clone(memory_format=torch.contiguous_format)
-        operands = (u, delta, A * LOG2_E, B, C, D, z)
-        launch(scan_forward, channel_groups(u), *operands, state, out, saved, ungated)
-        ctx.save_for_backward(*operands, saved, ungated)
-        return out, state
+def _conv_backward(launch: Any, _: bool, *tensors: Tensor) -> list[Tensor]:
+    x, history, weight, bias, d_out = tensors
+    (batch, time, channels), past = x.shape, history.shape[1]
+    d_inputs = x.new_zeros(batch, past + time, channels)
+    d_weight, d_bias = x.new_zeros(batch, *weight.shape), x.new_zeros(batch, channels)
+    gradients = (_rows(d_out), d_inputs, d_weight, d_bias)
+    launch(conv_backward, channel_groups(x), x, history, weight, bias, *gradients)
+    return [d_inputs[:, past:], d_inputs[:, :past], d_weight.sum(0), d_bias.sum(0)]
 
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, d_out: Tensor, d_final: Tensor) -> tuple[Tensor | None, ...]:
-        inputs = ctx.saved_tensors
-        u = inputs[0]
-        batch, time, channels = u.shape
-        groups, states = channel_groups(u), d_final.shape[1]
-        d_state = d_final.clone(memory_format=torch.contiguous_format)
-        d_u, d_delta, d_z = (u.new_empty(u.shape) for _ in range(3))
-        d_A, d_D = u.new_zeros(batch, states, channels), u.new_zeros(batch, channels)
-        d_BC = u.new_zeros(2, groups, batch, states, time + -time % CHUNK)
-        gradients = (d_state, d_u, d_delta, d_A, *d_BC, d_D, d_z)
-        launch(scan_backward, groups, *inputs, _rows(d_out), *gradients)
-        d_B, d_C = d_BC[..., :time].sum(1).mT
-        return None, d_u, d_delta, d_A.sum(0), d_B, d_C, d_D.sum(0), d_z, d_state
+
+def _scan_forward(launch: Any, keep: bool, *tensors: Tensor) -> list[Tensor]:
+    u, delta, A, B, C, D, z, initial = tensors  # A and the state have channels last here
+    batch, time, channels = u.shape
+    kept = batch if keep else 0
+    saved = u.new_empty(kept, -(-time // CHUNK), *A.shape)
+    ungated, out = u.new_empty(kept, time, channels), u.new_empty(u.shape)
+    state = initial.clone(memory_format=torch.contiguous_format)
+    operands = (u, delta, A * LOG2_E, B, C, D, z)
+    launch(scan_forward, channel_groups(u), *operands, state, out, saved, ungated)
+    return [out, state, saved, ungated]
+
+
+def _scan_backward(launch: Any, _: bool, *tensors: Tensor) -> list[Tensor]:
+    u, delta, A, B, C, D, z, _initial, saved, ungated, d_out, d_final = tensors
+    batch, time, channels = u.shape
+    groups, states = channel_groups(u), d_final.shape[1]
+    d_state = d_final.clone(memory_format=torch.contiguous_format)
+    d_u, d_delta, d_z = (u.new_empty(u.shape) for _ in range(3))
+    d_A, d_D = u.new_zeros(batch, states, channels), u.new_zeros(batch, channels)
+    d_BC = u.new_zeros(2, groups, batch, states, time + -time % CHUNK)
+    operands = (u, delta, A * LOG2_E, B, C, D, z, saved, ungated, _rows(d_out))
+    launch(scan_backward, groups, *operands, d_state, d_u, d_delta, d_A, *d_BC, d_D, d_z)
+    d_B, d_C = d_BC[..., :time].sum(1).mT
+    return [d_u, d_delta, d_A.sum(0), d_B, d_C, d_D.sum(0), d_z, d_state]
+
+
+_conv = differentiable("cpu_conv", 1, _conv_forward, _conv_backward, launch)
+_scan = differentiable("cpu_scan", 2, _scan_forward, _scan_backward, launch)
 
 
 def causal_conv(x: Tensor, history: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    out = _Convolution.apply(*map(_whole_vectors, (x, history, weight.T, bias)))
+    (out,) = _conv(*map(_whole_vectors, (x, history, weight.T, bias)))
     return _trim(out, x.shape[2]).to(x.dtype)
 
 
@@ -94,7 +90,5 @@ def selective_scan(
     dtype, channels = u.dtype, u.shape[2]
     u, delta, A, D, z = map(_whole_vectors, (u, delta, A.T, D, z))
     state = u.new_zeros(()).expand(len(u), *A.shape) if state is None else _whole_vectors(state.mT)
-    inputs = (u, delta, A, B.float(), C.float(), D, z, state)
-    differentiable = torch.is_grad_enabled() and any(each.requires_grad for each in inputs)
-    out, state = _Scan.apply(differentiable, *inputs)
+    out, state = _scan(u, delta, A, B.float(), C.float(), D, z, state)
     return _trim(out, channels).to(dtype), _trim(state, channels).mT

@@ -6,6 +6,9 @@ import pytest
 import torch
 from hypothesis import settings
 
+if not torch.cuda.is_available():  # before transformers imports Triton
+    os.environ["TRITON_INTERPRET"] = "1"
+
 import ecg_mamba
 from datasets_scripts.synthetic import synthetic_record
 from ecg_mamba.noise import Noise

@@ -150,6 +150,19 @@ def test_bfloat16_stays_close_and_trains_every_parameter():
     assert_close([out, mixer.bfloat16()(x.bfloat16())], [expected] * 2, 0.03)
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_torch_compile_traces_the_mixer_whole(device):
+    mixer = perturbed(8).to(device)
+    compiled = torch.compile(mixer, fullgraph=True, backend="aot_eager")
+    for shape in ((2, 40, 8), (3, 33, 8)):  # the second makes the sizes symbolic
+        x = torch.randn(shape, device=device, requires_grad=True)
+        found, expected = (
+            [out := each(x), *torch.autograd.grad(out.square().sum(), [x, *mixer.parameters()])]
+            for each in (compiled, mixer)
+        )
+        assert_close(found, [each.cpu() for each in expected])
+
+
 def test_nan_input_is_not_hidden():
     x = torch.randn(1, 10, 16)
     x[0, 4] = torch.nan

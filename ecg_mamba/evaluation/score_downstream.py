@@ -16,7 +16,7 @@ from ..targets import in_protocol_band
 from .methods import CLASSIFICATION, DENOISING, Bench, Method
 from .tables import Cells, Table, over_row, size, transposed
 
-CLEAN, NOISY = "Clean", "Noisy"
+CLEAN, NOISY, FILTERED = "Clean", "Noisy", "Butterworth"
 
 
 def _clean(rows: Any, recipe: dict[str, Any]) -> list[Record]:
@@ -90,12 +90,14 @@ def _summary(found: Cells, columns: Any, start: str) -> Cells:
         name: {measure: macro(values[:, columns]) for measure, values in own.items()}
         for name, own in found.items()
     }
-    base, lost = cells[start]["AUROC"], cells[CLEAN]["AUROC"] - cells[start]["AUROC"]
+    aurocs = {name: own["AUROC"] for name, own in cells.items()}
     for name, own in cells.items():
-        gains = {f"over {start}": own["AUROC"] - base}
-        if start == NOISY:
-            gains["share won back"] = ratio(own["AUROC"] - base, lost)
-        cells[name] = {"AUROC": own["AUROC"]} | gains | own
+        gains = {f"over {start}": aurocs[name] - aurocs[start]}
+        # A plain filter wins back most, so the share of what it leaves is the harder measure.
+        for base, column in ((NOISY, "share won back"), (FILTERED, "share of the rest")):
+            if base in aurocs:
+                gains[column] = ratio(aurocs[name] - aurocs[base], aurocs[CLEAN] - aurocs[base])
+        cells[name] = {"AUROC": aurocs[name]} | gains | own
     return cells
 
 
