@@ -189,7 +189,8 @@ def main():
     }
     two = harms.only_leads(sets["PTB-XL"][:HARM_RECORDS], HARM_LEADS)
     measures = dict.fromkeys(
-        [harms.pauses, harms.noise_alone, harms.st_shifts, harms.pacing_spikes], two
+        [harms.pauses, harms.noise_alone, harms.st_shifts, harms.pacing_spikes, harms.free_p_waves],
+        two,
     )
     measures |= {
         harms.atrial_waves: harms.only_leads(atrial, HARM_LEADS),

@@ -12,7 +12,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 MATCH_SECONDS = 0.15
 PAUSE_SECONDS = 3
-ST_SHIFT, SPIKE = 0.15, 2.0  # mV
+ST_SHIFT, SPIKE, P_WAVE = 0.15, 2.0, 0.15  # mV
 
 
 def _beat_shares(cases, results, stretches):
@@ -83,6 +83,20 @@ def pacing_spikes(cases, noisy, denoise):
         return case.around(signal, -0.07, -0.05).max(2)
 
     return _kept(cases, noisy, denoise, lambda time: SPIKE * (abs(time + 0.06) < 0.001), height)
+
+
+def free_p_waves(cases, noisy, denoise):
+    """The percentage that is kept of P waves at their own pace, as in complete heart block."""
+    time = np.arange(cases[0].raw.shape[1]) / cases[0].rate
+    added = (P_WAVE * np.sin(np.pi * np.minimum(time % 0.71 / 0.1, 1))).astype(np.float32)
+    plain, scored = noisy(cases), cases[0].scored
+    changed = [each | {"signal": each["signal"] + added} for each in plain]
+    waves = butterworth(added, cases[0].rate, (2, 40))[scored]  # without their mean
+    shares = [
+        (after["signal"] - before["signal"])[:, scored] @ waves / (added[scored] @ waves)
+        for before, after in zip(denoise(plain), denoise(changed), strict=True)
+    ]
+    return rounded(100 * np.percentile(shares, [50, 5]), 0)
 
 
 def atrial_waves(cases, noisy, denoise):

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 # pandas and matplotlib take time and memory that denoising does not need.
 _ON_DEMAND = dict.fromkeys(["classify_files", "embed_files"], ".files.scoring")
 _ON_DEMAND |= dict.fromkeys(["plot", "plot_overview"], ".plotting")

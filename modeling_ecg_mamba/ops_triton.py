@@ -9,14 +9,15 @@ from .kernels_triton import carry, scan_backward, scan_forward
 from .operators import differentiable
 
 STEPS = 16  # of a tile, and so between the states that training keeps
-TILE_SIZE, WARPS = 4096, 8  # few enough values that the backward pass stays in registers
+TILE_SIZE = 4096  # few enough values that the backward pass all but fits in registers
+OPTIONS = {"num_warps": 8, "enable_fp_fusion": True}
 PROGRAMS = 1024  # that fill a large GPU. With fewer, time is cut into segments.
 MIN_SEGMENT_TILES = 4
 
 
 def _launch(kernel: Any, programs: int, *arguments: Any, **constants: Any) -> None:
     with torch.cuda.device_of(arguments[0]):
-        kernel[(programs,)](*arguments, **constants, num_warps=WARPS)
+        kernel[(programs,)](*arguments, **constants, **OPTIONS)
 
 
 class _Plan:

@@ -23,7 +23,7 @@ def launch(kernel, programs, *arguments, **constants):
     signature = dict(zip(kernel.arg_names, map(mangle_type, arguments), strict=False))
     source = ASTSource(kernel, signature | dict.fromkeys(constants, "constexpr"), constants)
     target = GPUTarget("cuda", int(capability), 32)
-    compiled = triton.compile(source, target, {"num_warps": ops_triton.WARPS})
+    compiled = triton.compile(source, target, ops_triton.OPTIONS)
     with tempfile.NamedTemporaryFile() as binary:
         binary.write(compiled.asm["cubin"])
         binary.flush()

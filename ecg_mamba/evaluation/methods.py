@@ -95,9 +95,9 @@ class Bench:
 
     def records(self, name: str, split: str | None = None, **options: Any) -> Any:
         request = name, split or self.split, options
-        return self._once(repr(request), lambda: load_from(self.data_dir, *request))
+        return self.once(repr(request), lambda: load_from(self.data_dir, *request))
 
-    def _once(self, key: str, load: Callable[[], Any]) -> Any:
+    def once(self, key: str, load: Callable[[], Any]) -> Any:
         if key not in self.loaded:
             self.loaded[key] = load()
         return self.loaded[key]
@@ -112,7 +112,7 @@ class Bench:
                 chain = [f"{parts} {each}".strip() for each in source]
                 source, self.training[" > ".join(chain)] = self.runs.model(chain)
             found.append(
-                self._once(f"{name} {source}", partial(Method.of, name, source, self.device))
+                self.once(f"{name} {source}", partial(Method.of, name, source, self.device))
             )
         given = [each for each in self.given if each.task == task]
         return [each for each in found if each.name not in {one.name for one in given}] + given

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,11 +106,20 @@ def score(bench: Bench, title: str, recipe: dict[str, Any]) -> Iterator[Table]:
     options = recipe.get("options", {})
     rows, validation = (bench.records("ptb-xl", each, **options) for each in (None, "validation"))
     judges = [
-        Judge.calibrated(method, validation, recipe)
+        # Comparisons that differ in their noise alone share the calibration and the clean scores.
+        bench.once(
+            f"judge {method.name} {recipe['band_pass']} {options}",
+            partial(Judge.calibrated, method, validation, recipe),
+        )
         for method in bench.methods(recipe["classifiers"], CLASSIFICATION)
     ]
     for name, records in _conditions(bench, rows, recipe) if judges else ():
         for judge in judges:
-            judge.logits[name] = judge.scores(records)
+            if name == CLEAN:
+                judge.logits = {
+                    CLEAN: judge.logits[CLEAN] if judge.logits else judge.scores(records)
+                }
+            else:
+                judge.logits[name] = judge.scores(records)
     for judge in judges:
         yield from judge.tables(f"{title}, {judge.method.name}", rows)

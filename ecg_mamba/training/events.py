@@ -118,13 +118,47 @@ def _waves(
     return waves * (1 + 0.4 * chaos * np.stack([_wobble(length, rate, 2, rng) for _ in phase]))
 
 
-def atrial_waves(signal: Signal, rate: float, beats: np.ndarray, rng: Generator) -> Signal:
-    """Flutter or fibrillation waves in place of the P waves."""
-    signal = signal.copy()
+def _without_p_waves(signal: Signal, rate: float, beats: np.ndarray) -> tuple[Signal, list[Signal]]:
+    """The signal with a line across each P wave, and what that took away."""
+    signal, taken = signal.copy(), []
     for beat in beats:
         start, stop = beat - int(0.25 * rate), beat - int(0.06 * rate)
         if start >= 0:
-            signal[:, start:stop] = np.linspace(signal[:, start], signal[:, stop], stop - start).T
+            line = np.linspace(signal[:, start], signal[:, stop], stop - start).T
+            taken.append(signal[:, start:stop] - line)
+            signal[:, start:stop] = line
+    return signal, taken
+
+
+def heart_block(signal: Signal, rate: float, beats: np.ndarray, rng: Generator) -> Signal:
+    """P waves that keep no fixed distance to the QRS: at their own pace, or as in Wenckebach."""
+    signal, own = _without_p_waves(signal, rate, beats)
+    time = np.arange(-0.1, 0.1, 1 / rate) / rng.uniform(0.015, 0.028)
+    notched = np.exp(-0.5 * time**2) * (1 + rng.normal(0, 0.5, (len(signal), 1)) * time)
+    wave = _sizes(signal, 0.35, 1.3, rng) * notched
+    if len(own) > 2 and rng.random() < 0.5:
+        wave = np.median(own, axis=0) * rng.uniform(0.9, 1.8)
+    order, length = np.arange(len(beats)) + rng.integers(12), signal.shape[1]
+    if rng.random() < 0.7:
+        gaps = rng.uniform(0.5, 1.05) * rng.normal(1, 0.025, int(2.5 * length / rate) + 3)
+        places, dropped = (
+            (gaps.cumsum() - rng.uniform(1, 2)) * rate,
+            order % rng.choice([2, 99]) == 1,
+        )
+    else:
+        cycle = rng.integers(3, 6)
+        delays = 0.25 + rng.uniform(0.03, 0.08) * (order % cycle)
+        places, dropped = beats - delays * rate, order % cycle == cycle - 1
+    for beat in beats[dropped]:
+        signal = _erased(signal, beat - 0.1 * rate, beat + 0.48 * rate, rate)
+    for start in places[(places >= 0) & (places < length)].astype(int):
+        signal[:, start : start + wave.shape[1]] += wave[:, : length - start]
+    return signal
+
+
+def atrial_waves(signal: Signal, rate: float, beats: np.ndarray, rng: Generator) -> Signal:
+    """Flutter or fibrillation waves in place of the P waves."""
+    signal = _without_p_waves(signal, rate, beats)[0]
     flutter = rng.random() < 0.3
     hertz, chaos = (rng.uniform(3.8, 5.8), 0.05) if flutter else (rng.uniform(4.5, 8.5), 1)
     return signal + _sizes(signal, 0.15, 0.9, rng) * _waves(signal.shape, rate, hertz, chaos, rng)
@@ -142,12 +176,13 @@ def ventricular_waves(signal: Signal, rate: float, beats: np.ndarray, rng: Gener
 
 Event = Callable[[Signal, float, np.ndarray, Generator], Signal]
 EVENTS: dict[Event, float] = {  # each one's share
-    pause: 0.24,
-    ectopic: 0.27,
-    st_shift: 0.17,
-    pacing: 0.12,
-    atrial_waves: 0.15,
-    ventricular_waves: 0.05,
+    pause: 0.16,
+    ectopic: 0.19,
+    st_shift: 0.13,
+    pacing: 0.08,
+    heart_block: 0.3,
+    atrial_waves: 0.11,
+    ventricular_waves: 0.03,
 }
 
 

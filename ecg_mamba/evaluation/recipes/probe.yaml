@@ -15,7 +15,7 @@ each:
   classifiers: {Encoder probe: [probe], Fixed length: [resnet fixed]}
 comparisons:
   PTB-XL: {dataset: ptb-xl, seconds: [2, 5, 10]}
-  30 minutes: {dataset: incart, seconds: [10, 1800], stand_in_records: 48}
+  30 minutes: {dataset: incart, seconds: [10, 1800], stand_in_records: 40}
 quick:
   each: {options: {limit: 16}}
   comparisons: {30 minutes: {seconds: [10, 60], stand_in_records: 8}}
