@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-import yaml
 from PIL import Image
 
 import ecg_mamba
@@ -10,7 +9,7 @@ from ecg_mamba import qt_protocol as qt
 from ecg_mamba.cli import main
 from ecg_mamba.evaluation import EXPERIMENTS
 from ecg_mamba.evaluation.classical import high_pass
-from ecg_mamba.evaluation.runs import BUDGETS, RECIPES, Runs, at_budget, merged
+from ecg_mamba.evaluation.runs import BUDGETS, Runs, load_experiment, merged
 from ecg_mamba.metrics import distances
 
 
@@ -94,10 +93,9 @@ def test_the_qt_protocol_has_the_published_beats_and_filter_figures(real_data):
 
 def chains(experiment, budget, folder):
     """For each set of methods that are compared, the recipes of each trained one."""
-    recipe = at_budget(yaml.safe_load((RECIPES / f"{experiment}.yaml").read_text()), budget)
+    recipe = load_experiment(experiment, budget)
     runs = Runs.of(folder, None, budget, recipe.get("parts", {}))
-    for comparison in recipe["comparisons"].values():
-        whole = merged(recipe.get("each", {}), comparison)
+    for whole in recipe["comparisons"].values():
         for point in (merged(whole, each) for each in whole.get("points", {0: {}}).values()):
             data = "channel-0" if experiment == "qt-benchmark" else point.get("parts", "")
             for key, parts in (("methods", data), ("classifiers", "")):

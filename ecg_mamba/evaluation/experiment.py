@@ -8,12 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from .. import __version__
 from . import EXPERIMENTS, report, score_denoising, score_downstream, score_probe, score_qt
 from .methods import CLASSIFICATION, DENOISING, Bench, Method
-from .runs import BUDGETS, RECIPES, Runs, at_budget, merged
+from .runs import BUDGETS, Runs, load_experiment
 
 SCORERS = {  # each with the tasks whose models it scores
     "denoising": (score_denoising.score, {DENOISING}),
@@ -77,7 +75,7 @@ def evaluate(
     ):
         if value not in choices:
             raise ValueError(f"Unknown {kind} {value!r}: choose from {', '.join(choices)}.")
-    recipe = at_budget(yaml.safe_load((RECIPES / f"{experiment}.yaml").read_bytes()), budget)
+    recipe = load_experiment(experiment, budget)
     score, tasks = SCORERS[recipe["scorer"]]
     data, folder, kept = (
         Path(each).expanduser() if each else None for each in (data_dir, output, runs)
@@ -102,7 +100,7 @@ def evaluate(
         tables = [
             table.to_json()
             for title, comparison in recipe["comparisons"].items()
-            for table in score(bench, title, merged(recipe.get("each", {}), comparison))
+            for table in score(bench, title, comparison)
         ]
     results |= {"warning": SMOKE_TEST} if budget == "quick" else {}
     results |= {"version": __version__, "about": recipe["about"], "training": bench.training}

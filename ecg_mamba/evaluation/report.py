@@ -18,19 +18,13 @@ MARKERS = "osD^v<>P"
 
 def _json(value: Any, indent: str = "") -> str:
     """With a line for each row of a table."""
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
-    if not any(isinstance(each, dict) for each in inner) and len(inner) < 16 and indent:
-        return json.dumps(value)
-    if not isinstance(value, dict | list) or len(indent) == 4:
-        return json.dumps(value)
-    keys = (
-        [f"{json.dumps(key)}: " for key in value] if isinstance(value, dict) else [""] * len(value)
-    )
-    lines = [
-        f"{indent} {key}{_json(each, indent + ' ')}" for key, each in zip(keys, inner, strict=True)
-    ]
-    opening, closing = "{}" if isinstance(value, dict) else "[]"
-    return "\n".join([opening, ",\n".join(lines), indent + closing])
+    inner = indent + "  "
+    if isinstance(value, dict) and any(isinstance(each, dict) for each in value.values()):
+        lines = (f"{inner}{json.dumps(key)}: {_json(each, inner)}" for key, each in value.items())
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        return "[" + ", ".join(_json(each, indent) for each in value) + "]"
+    return json.dumps(value)
 
 
 def _columns(rows: dict[str, Any]) -> list[str]:

@@ -29,10 +29,15 @@ def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def at_budget(fields: dict[str, Any], budget: str) -> dict[str, Any]:
-    """Fields, with those that stand under the budget's name in their place."""
-    common = {name: value for name, value in fields.items() if name not in BUDGETS}
-    return merged(common, fields.get(budget, {}))
+def load_experiment(name: str, budget: str) -> dict[str, Any]:
+    """An experiment's recipe, with `each` and the budget's fields merged into its comparisons."""
+    recipe = yaml.safe_load((RECIPES / f"{name}.yaml").read_bytes())
+    changes = recipe.get(budget, {})
+    comparisons = {
+        title: functools.reduce(merged, [own, changes.get("each", {})], recipe.get("each", {}))
+        for title, own in recipe["comparisons"].items()
+    }
+    return recipe | {"comparisons": merged(comparisons, changes.get("comparisons", {}))}
 
 
 @dataclass

@@ -12,5 +12,5 @@ comparisons:
       DR-net: [unet, dr-net]
       Mamba, DR-net: [uncompressed, dr-net]
       Mamba, compression, DR-net: [unet-mamba, dr-net]
-quick: {comparisons: {European ST-T: {segments: 2}}}
-full: {comparisons: {European ST-T: {segments: null}}}
+quick: {each: {segments: 2}}
+full: {each: {segments: null}}

@@ -20,5 +20,5 @@ comparisons:
           UNet-Mamba: [unet-mamba quarter, more quarter]
       all:
         methods: {UNet: [unet, more], UNet-Mamba: [unet-mamba, more]}
-quick: {comparisons: {PTB-XL: {segments: 4}}}
-full: {comparisons: {PTB-XL: {segments: null}}}
+quick: {each: {segments: 2}}
+full: {each: {segments: null}}

@@ -7,9 +7,24 @@ parts:
     stage: {training: {max_steps: 275}}
     quick: {stage: {training: {max_steps: 1, per_device_train_batch_size: 1}}}
     full: {stage: {training: {max_steps: 42200}}}
-  5s: {like: step, data: {seconds: 5}, feature_extractor: {window_seconds: 5}, short: {stage: {training: {per_device_train_batch_size: 32}}}, full: {stage: {training: {per_device_train_batch_size: 256}}}}
-  10s: {like: step, data: {seconds: 10}, feature_extractor: {window_seconds: 10}, short: {stage: {training: {per_device_train_batch_size: 16}}}, full: {stage: {training: {per_device_train_batch_size: 128}}}}
-  20s: {like: step, data: {seconds: 20}, feature_extractor: {window_seconds: 20}, short: {stage: {training: {per_device_train_batch_size: 8}}}, full: {stage: {training: {per_device_train_batch_size: 64}}}}
+  5s:
+    like: step
+    data: {seconds: 5}
+    feature_extractor: {window_seconds: 5}
+    short: {stage: {training: {per_device_train_batch_size: 32}}}
+    full: {stage: {training: {per_device_train_batch_size: 256}}}
+  10s:
+    like: step
+    data: {seconds: 10}
+    feature_extractor: {window_seconds: 10}
+    short: {stage: {training: {per_device_train_batch_size: 16}}}
+    full: {stage: {training: {per_device_train_batch_size: 128}}}
+  20s:
+    like: step
+    data: {seconds: 20}
+    feature_extractor: {window_seconds: 20}
+    short: {stage: {training: {per_device_train_batch_size: 8}}}
+    full: {stage: {training: {per_device_train_batch_size: 64}}}
   40s: {like: step, data: {seconds: 40}}
 each:
   segments: 192

@@ -24,9 +24,17 @@ comparisons:
   PTB-XL: {parts: ptb-xl, segments: 726}
   European ST-T: {parts: european-st-t, segments: 192}
 quick:
+  each: {segments: 2}
   comparisons:
-    Synthetic: {segments: 2}
-    PTB-XL: {segments: 4, methods: &few {DRNN: null, DAE: null, MECG-E: null, UNet: null, IMUNet: null, UNet-Mamba: null, DR-net-UNet: null, DR-net-IMUNet: null}}
-    European ST-T: {segments: 2, methods: *few}
-full:
-  comparisons: {Synthetic: {segments: null}, PTB-XL: {segments: null}, European ST-T: {segments: null}}
+    PTB-XL: &few
+      methods:
+        DRNN: null
+        DAE: null
+        MECG-E: null
+        UNet: null
+        IMUNet: null
+        UNet-Mamba: null
+        DR-net-UNet: null
+        DR-net-IMUNet: null
+    European ST-T: *few
+full: {each: {segments: null}}
