@@ -1,6 +1,7 @@
 """The paper's noise: NSTDB's baseline wander, muscle and electrode motion, and white noise."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
@@ -46,6 +47,7 @@ class Noise:
 
     def __init__(self, sources: Mapping[str, Signal]) -> None:
         self.sources = sources
+        self._decimated: dict[tuple[str, Fraction], Signal] = {}
 
     @classmethod
     def from_nstdb(cls, data_dir: str | Path | None, split: str, channel: int = 0) -> Self:
@@ -73,6 +75,10 @@ class Noise:
         if kind == "white":
             return rng.standard_normal(shape, np.float32)
         ratio, source = rate_ratio(SOURCE_RATE, rate), self.sources[kind]
+        if ratio < 1:  # once, or resampling the excerpts takes most of a training step
+            if (kind, ratio) not in self._decimated:
+                self._decimated[kind, ratio] = resample(source, ratio)
+            ratio, source = Fraction(1), self._decimated[kind, ratio]
         needed = int(length / ratio) + 1
         if 2 * needed > len(source):
             source = np.pad(source, (0, needed), mode="reflect")
