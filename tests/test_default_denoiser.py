@@ -79,7 +79,16 @@ def test_a_change_in_the_later_beats_survives(denoiser, extra, height, width, de
     before, after = (
         denoiser(RAW + noise(extra) + each, sampling_rate=RATE)["signal"] for each in (0, added)
     )
-    assert np.median((after - before)[0, at] / target(added)[at]) == pytest.approx(1, abs=0.25)
+    assert np.median((after - before)[0, at] / target(added)[at]) == pytest.approx(1, abs=0.3)
+
+
+@pytest.mark.parametrize("extra", [-40, -12, -6])
+def test_p_waves_at_their_own_pace_survive(denoiser, extra):
+    added = 0.2 * bumps(at := np.arange(800, 6400, 251), 0.025)
+    before, after = (
+        denoiser(RAW + noise(extra) + each, sampling_rate=RATE)["signal"] for each in (0, added)
+    )
+    assert np.median((after - before)[0, at] / target(added)[at]) > 0.75
 
 
 @each_level

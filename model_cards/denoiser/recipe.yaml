@@ -3,6 +3,7 @@ task: guided-denoising
 seed: 0
 data:
   batch_seconds: 320
+  events: 0.5
   validation_batches: 96
   sources:
     - dataset: ptb-xl
@@ -40,3 +41,11 @@ stages:
       warmup_steps: 60
       weight_decay: 0.02
       eval_steps: 1500
+  - optimizer: soap
+    training:
+      max_steps: 5000
+      learning_rate: 0.001
+      lr_scheduler_type: linear
+      warmup_steps: 60
+      weight_decay: 0.02
+      eval_steps: 5000
