@@ -89,8 +89,7 @@ def test_the_real_ptb_xl_has_the_published_counts(real_data):
     builder = PTBXL(real_data, drop_noisy=True)
     names = [builder.info.features[each].feature.names for each in ("diagnostic", "statements")]
     assert list(map(len, names)) == [44, 71]
-    folds = builder.table.strat_fold
-    assert [(folds <= 8).sum(), (folds == 9).sum(), (folds == 10).sum()] == [13_480, 1639, 1670]
+    assert [*map(len, builder.entries.values())] == [13_480, 1639, 1670]
 
 
 def test_synthetic_records_all_differ_and_follow_their_seed():

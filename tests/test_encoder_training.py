@@ -11,7 +11,7 @@ from datasets_scripts.synthetic import synthetic_record
 from ecg_mamba.metrics import auroc
 from ecg_mamba.training import task
 from ecg_mamba.training.beat_codes import BEAT, describe
-from ecg_mamba.training.crops import Crops
+from ecg_mamba.training.crops import Crops, Inputs
 from ecg_mamba.training.recipe import EncoderAugmentation, Recipe
 from ecg_mamba.training.run import train
 from ecg_mamba.training.trainer import ECGTrainer
@@ -42,7 +42,7 @@ def splits():
 
 @pytest.fixture
 def run(splits, tmp_path, monkeypatch):
-    monkeypatch.setattr(task, "load_dataset", lambda name, split, **options: splits[split])
+    monkeypatch.setattr(task, "load_from", lambda folder, name, split, options: splits[split])
 
     def run(name, data=None, steps=30, more=(), **fields):
         training = {"max_steps": steps, "per_device_train_batch_size": 8, "learning_rate": 0.01}
@@ -93,7 +93,7 @@ def test_a_mistake_in_the_labels_is_named(run, data, cause):
 
 def test_crops_are_repeatable_and_take_each_record_once_a_pass(splits):
     shares, seconds = EncoderAugmentation(*[0.5] * 6), np.repeat([2, 3], 48)
-    crops = Crops(splits["train"], np.arange(48), shares, seconds, [0])
+    crops = Crops(Inputs(splits["train"]), np.arange(48), shares, seconds, [0])
     found = list(crops)
     np.testing.assert_array_equal(crops[7]["signal"], found[7]["signal"])
     assert sorted(row["labels"] for row in found[48:]) == list(range(48))
@@ -119,12 +119,12 @@ def test_a_dead_lead_does_not_stop_training(splits):
     dead = (
         splits["train"].take(8).map(lambda row: {"signal": row["signal"] * ([[1e-3]] + [[1]] * 11)})
     )
-    crops = Crops(dead, None, EncoderAugmentation(lead_subset=1), np.full(16, 2), [0])
+    crops = Crops(Inputs(dead), None, EncoderAugmentation(lead_subset=1), np.full(16, 2), [0])
     assert len(ecg_mamba.EncoderFeatureExtractor(100)(list(crops))["input_values"]) == 16
 
 
 def test_interrupted_pretraining_resumes_to_the_same_weights(splits, tmp_path, monkeypatch):
-    monkeypatch.setattr(task, "load_dataset", lambda name, split, **options: splits[split])
+    monkeypatch.setattr(task, "load_from", lambda folder, name, split, options: splits[split])
     training = {"max_steps": 6, "per_device_train_batch_size": 2, "eval_steps": 2}
     data = {"dataset": "synthetic", "seconds": [2, 3], "augmentation": {"noise": 0.5}}
     recipe = Recipe(data, [{"model": MODEL, "training": training}], "masked-signal")

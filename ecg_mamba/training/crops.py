@@ -30,7 +30,9 @@ SETTLING_SECONDS = 1.5  # filtered before a crop's start, where the record has t
 class Inputs:
     """Whole records, if need be in the paper's band and with its noise."""
 
-    def __init__(self, records: Any, filtered: bool, noise: Noise | None, level: Any) -> None:
+    def __init__(
+        self, records: Any, filtered: bool = False, noise: Noise | None = None, level: Any = None
+    ) -> None:
         self.records = records.select_columns(["signal", "sampling_rate", "leads"])
         self.filtered, self.noise, self.level = filtered, noise, level
 
