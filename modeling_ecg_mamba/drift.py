@@ -41,6 +41,8 @@ def remove_drift(windows: Signal, cycles: float) -> None:
     """
     drift_rows, sway_rows = _bases(windows.shape[1], cycles)
     windows -= _project(windows, drift_rows)
+    if not len(sway_rows):  # einsum over an empty axis can read stale memory, and return its NaN
+        return
     sway = _project(windows, sway_rows)
     excess = np.maximum(rms(sway) - MAX_SWAY * rms(windows - sway), 0)
     windows -= excess / np.maximum(rms(sway), 1e-30) * sway
