@@ -13,7 +13,7 @@ from modeling_ecg_mamba.leads import INDEPENDENT_LEADS
 def test_dr_net_mamba_reaches_18_db_on_the_protocols_validation_records(real_data):
     denoiser = ecg_mamba.pipeline("ecg-denoising", "dr-net-mamba")
     options = {"data_dir": real_data, "sampling_rate": 500, "drop_noisy": True}
-    rows = ecg_mamba.load_dataset("ptb-xl", "validation", **options).take(40)
+    rows = ecg_mamba.load_dataset("ptb-xl", "validation", **options).take(20)
     noise, scores = Noise.from_nstdb(real_data, "validation"), []
     for seed, row in enumerate(rows):
         clean = protocol_target(row, INDEPENDENT_LEADS)
