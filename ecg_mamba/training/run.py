@@ -18,7 +18,7 @@ from .recipe import Recipe, Stage
 from .run_card import run_card
 from .soap import SOAP
 from .task import Task, check_fields
-from .trainer import ECGTrainer, precision_arguments
+from .trainer import ECGTrainer, SettleNorms, precision_arguments
 
 TASKS: dict[str, type[Task]] = {
     "denoising": Denoising,
@@ -100,6 +100,8 @@ def _run_stage(task: Task, number: int, previous: Any, folder: Path) -> Any:
             (SOAP, {"lr": arguments.learning_rate}) if stage.optimizer == "soap" else None
         ),
     )
+    if isinstance(task, Denoising):
+        trainer.add_callback(SettleNorms(trainer))
     set_seed(arguments.seed + arguments.process_index)  # or all would draw the same masks
     result = trainer.train(_last_whole_checkpoint(folder))
     trainer.save_model()

@@ -1,10 +1,14 @@
 """Trainer, with the few changes that these models need."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import nn
-from transformers import Trainer
+from torch.optim.swa_utils import update_bn
+from transformers import Trainer, TrainerCallback
+
+SETTLING_BATCHES = 32
 
 
 class ECGTrainer(Trainer):
@@ -15,6 +19,27 @@ class ECGTrainer(Trainer):
             for name, parameter in model.named_parameters()
             if parameter.ndim > 1 and not name.endswith("A_log")
         ]
+
+
+@dataclass
+class SettleNorms(TrainerCallback):
+    """Before each evaluation, takes BatchNorm's statistics afresh from the first training batches.
+
+    The running ones follow the last few batches, and small ones can cost a denoiser 2 dB.
+    """
+
+    trainer: Any
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        model, rows = self.trainer.model, self.trainer.train_dataset
+        norms = [each for each in model.modules() if isinstance(each, nn.BatchNorm2d)]
+        if control.should_evaluate and all(each.training for each in norms):  # not if frozen
+            chosen = torch.arange(min(len(rows), SETTLING_BATCHES * args.train_batch_size))
+            batches = (
+                self.trainer.data_collator([rows[i] for i in batch.tolist()])["input_values"]
+                for batch in chosen.split(args.train_batch_size)
+            )
+            update_bn(batches, model, args.device)
 
 
 def precision_arguments() -> dict[str, Any]:
