@@ -3,6 +3,8 @@
 Signals are (windows, leads, time) at 360 Hz, with an RMS of about 1. Nothing here is learned.
 """
 
+import functools
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -31,14 +33,21 @@ def _around(x: Tensor, beats: Tensor, *offsets: int) -> Tensor:
     return _take(x, steps.clamp(0, x.shape[-1] - 1))
 
 
+@functools.lru_cache(maxsize=16)
+@torch.inference_mode(False)  # or training could not use what a pipeline has cached
+def _mains_bands(time: int, device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """Each frequency's notch, and the weights of the mean power in the notches and around them."""
+    hertz = torch.fft.rfftfreq(time, 1 / RATE, device=device, dtype=dtype)
+    apart = (hertz - hertz.new_tensor(MAINS)[:, None]).abs()
+    notch, around = (2 - apart / 0.6).clamp(0, 1), ((apart > 1.5) & (apart < 4.5)).to(dtype)
+    bands = torch.cat([notch, around])
+    return notch, bands.T / (bands.sum(1) + 1e-6)
+
+
 def without_hum(x: Tensor) -> Tensor:
     """`x` with a notch at each mains frequency that stands out from its surroundings."""
-    spectrum = torch.fft.rfft(x)
-    hertz = torch.fft.rfftfreq(x.shape[-1], 1 / RATE, device=x.device, dtype=x.dtype)
-    apart = (hertz - hertz.new_tensor(MAINS)[:, None]).abs()
-    notch, around = (2 - apart / 0.6).clamp(0, 1), ((apart > 1.5) & (apart < 4.5)).to(x.dtype)
-    bands = torch.cat([notch, around])
-    power = (spectrum.real.square() + spectrum.imag.square()) @ bands.T / (bands.sum(1) + 1e-6)
+    spectrum, (notch, means) = torch.fft.rfft(x), _mains_bands(x.shape[-1], x.device, x.dtype)
+    power = (spectrum.real.square() + spectrum.imag.square()) @ means
     inside, outside = power.chunk(2, dim=-1)
     depth = (1 - 3 * outside / (inside + 1e-12)).clamp(min=0)
     return torch.fft.irfft(spectrum * (1 - depth @ notch), x.shape[-1])

@@ -69,18 +69,21 @@ def _conv_forward(task: int, groups: int, arrays: Any) -> None:
 
 @_kernel
 def _conv_backward(task: int, groups: int, arrays: Any) -> None:
-    # d_inputs covers the history, then x.
-    x, history, weight, bias, d_out, d_inputs, d_weight, d_bias = arrays
+    x, history, weight, bias, d_out, d_x, d_history, d_weight, d_bias = arrays
     b, _, channels = _locate(task, groups, x.shape[2])
+    past = history.shape[1]
     for t in range(x.shape[1]):
         for c in channels:
             value = _convolve_at(x, history, weight, bias, b, t, c)
             d_value = load(d_out, (b, t, c)) * silu_slope(value, sigmoid(value))
             accumulate(d_bias, (b, c), d_value)
+            store(d_x, (b, t, c), splat(0.0))
             for k in range(len(weight)):
-                seen = _input_at(x, history, b, t + k + 1 - len(weight), c)
-                accumulate(d_weight, (b, k, c), d_value * seen)
-                accumulate(d_inputs, (b, t + k, c), d_value * load(weight, (k, c)))
+                accumulate(d_weight, (b, k, c), d_value * _input_at(x, history, b, t + k - past, c))
+                if t + k >= past:
+                    accumulate(d_x, (b, t + k - past, c), d_value * load(weight, (k, c)))
+                else:
+                    accumulate(d_history, (b, t + k, c), d_value * load(weight, (k, c)))
 
 
 @_inline

@@ -51,8 +51,9 @@ class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         # A 1x1 convolution reaches oneDNN, which is twice as fast as F.linear's MKL on AMD.
         if input.is_cpu and input.numel() * self.out_features >= MIN_PRODUCTS:
-            rows = input.reshape(1, -1, self.in_features)
-            return _convolve(rows, self.weight[:, None], self.bias).view(*input.shape[:-1], -1)
+            image = input.contiguous().view(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
+            out = F.conv2d(image, self.weight.view(*self.weight.shape, 1, 1), self.bias)
+            return out.permute(0, 2, 3, 1).reshape(*input.shape[:-1], -1)
         return super().forward(input)
 
 
@@ -84,6 +85,11 @@ class Conv(nn.Conv1d):
         input = input.mT
         batch, time, _ = input.shape
         weight, fold = self.weight.mT, self._fold(input)
+        small = input.is_cpu and batch * time * weight.numel() < MIN_PRODUCTS
+        if small and fold == 1 and not torch.is_grad_enabled():
+            reach = self.kernel_size[0] // 2
+            steps = F.pad(input, (0, 0, reach, reach)).unfold(1, self.kernel_size[0], 1)
+            return F.linear(steps.flatten(2), self.weight.flatten(1), self.bias).mT
         if fold == 1:
             return _convolve(input, weight, self.bias).mT
         assert self.bias is not None

@@ -1,18 +1,18 @@
 """The Mamba-1 layer that every model uses."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from transformers import initialization as init
 
 from .layers import Linear
-from .ops import back_end
+from .ops import back_end, can_fuse, fused_core
+from .ops_reference import FROZEN
 from .padding import pack, take_steps, unpack
 
 PIECE_SIZE = 2**20  # values in one piece's inner activations, so that they stay in the CPU's cache
-FROZEN = -1e4  # a step size of softplus(FROZEN) = 0 leaves the state as it is
 
 
 class MambaState(NamedTuple):
@@ -128,23 +128,48 @@ class MambaMixer(nn.Module):
         self, hidden: Tensor, mask: Tensor | None, state: MambaState | None, keep_state: bool
     ) -> tuple[Tensor, MambaState]:
         """One piece, with any padding at its end. The state is whole only if `keep_state`."""
-        x, z = self.in_proj(hidden).chunk(2, dim=2)
-        causal_conv, selective_scan = back_end(x, keep_state and torch.is_grad_enabled())
-        past = self.d_conv - 1
-        history = (
-            x.new_zeros(len(x), past, self.d_inner) if state is None else state.conv.to(x.dtype)
+        xz, past = self.in_proj(hidden), self.d_conv - 1
+        history, ssm = state or (xz.new_zeros(xz.shape[0], past, self.d_inner), None)
+        history, conv, x_proj, dt_proj = (
+            history.to(xz.dtype),
+            self.conv1d,
+            self.x_proj,
+            self.dt_proj,
         )
+        if can_fuse(xz) and _is_plain(x_proj) and _is_plain(dt_proj):
+            weights: list[Any] = [conv.weight, conv.bias, x_proj.weight, dt_proj.weight]
+            weights += [dt_proj.bias, self.A_log, self.D]
+            y, ssm = fused_core(xz, history, weights, ssm, mask)
+        else:
+            y, ssm = self._core(xz, history, ssm, mask, keep_state)
+        if keep_state:
+            history = _latest(history, xz[..., : self.d_inner], mask)
+        return self.out_proj(y), MambaState(history, ssm)
+
+    def _core(
+        self, xz: Tensor, history: Tensor, ssm: Tensor | None, mask: Tensor | None, keep_state: bool
+    ) -> tuple[Tensor, Tensor]:
+        x, z = xz.chunk(2, dim=2)
+        causal_conv, selective_scan = back_end(x, keep_state and torch.is_grad_enabled())
         u = causal_conv(x, history, self.conv1d.weight[:, 0], self.conv1d.bias)
         dt, B, C = self.x_proj(u).split([self.dt_rank, self.d_state, self.d_state], dim=2)
         delta = self.dt_proj(dt)
         if mask is not None:
             delta = torch.where(mask[..., None], delta, FROZEN)
-            latest = mask.sum(1, keepdim=True) + torch.arange(past, device=x.device)
-            history = take_steps(torch.cat([history, x], dim=1), latest)
-        elif keep_state:
-            history = torch.cat(
-                [history[:, x.shape[1] :], x[:, max(0, x.shape[1] - past) :]], dim=1
-            )
         A = -self.A_log.to(torch.promote_types(x.dtype, torch.float32)).exp()
-        y, ssm = selective_scan(u, delta, A, B, C, self.D, z, None if state is None else state.ssm)
-        return self.out_proj(y), MambaState(history, ssm)
+        return selective_scan(u, delta, A, B, C, self.D, z, ssm)
+
+
+def _is_plain(layer: nn.Module) -> bool:
+    """Whether its weights say all that it does, which an adapter or a hook would change."""
+    hooked = layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks
+    return type(layer) is Linear and not hooked
+
+
+def _latest(history: Tensor, x: Tensor, mask: Tensor | None) -> Tensor:
+    """`history`, moved on by the real steps of `x`."""
+    past, time = history.shape[1], x.shape[1]
+    if mask is None:
+        return torch.cat([history[:, time:], x[:, max(0, time - past) :]], dim=1)
+    steps = mask.sum(1, keepdim=True) + torch.arange(past, device=x.device)
+    return take_steps(torch.cat([history, x], dim=1), steps)

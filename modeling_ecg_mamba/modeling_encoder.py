@@ -124,7 +124,7 @@ class EncoderModel(EncoderPreTrainedModel):
         self.norm = nn.LayerNorm(config.hidden_size) if config.residual else nn.Identity()
         self.output = nn.Sequential()
         if config.output_size:  # far cheaper than wide blocks, and a linear probe gains as much
-            self.output.extend([Linear(config.hidden_size, config.output_size), nn.ReLU()])
+            self.output.extend([Linear(config.hidden_size, config.output_size), nn.ReLU(True)])
         self.post_init()
 
     def forward(

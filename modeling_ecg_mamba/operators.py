@@ -43,7 +43,8 @@ def differentiable(
     """An operation from two passes, each called as `(launch, keep, *tensors)`.
 
     `forward` returns its `results`, and then what it has to `keep` for `backward`. That one takes
-    the inputs, what was kept and the results' gradients, and returns the inputs' gradients.
+    the inputs, what was kept and the results' gradients, and returns the inputs' gradients, except
+    for any last ones that have none.
     """
     forward = _registered(f"{name}_forward", forward, launch)
     backward = _registered(f"{name}_backward", backward, launch)
@@ -57,12 +58,13 @@ def differentiable(
 
         @staticmethod
         @once_differentiable
-        def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
-            return tuple(backward(False, *ctx.saved_tensors, *gradients))
+        def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+            found = backward(False, *ctx.saved_tensors, *gradients)
+            return *found, *[None] * (len(ctx.needs_input_grad) - len(found))
 
     def operation(*inputs: Tensor) -> tuple[Tensor, ...]:
         if torch.is_grad_enabled() and any(each.requires_grad for each in inputs):
             return Function.apply(*inputs)
-        return tuple(forward(False, *(each.detach() for each in inputs))[:results])
+        return tuple(forward(False, *inputs)[:results])
 
     return operation

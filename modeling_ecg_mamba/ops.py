@@ -15,9 +15,12 @@ from .ops_reference import selective_scan as reference_scan
 try:
     from .ops_cpu import causal_conv as cpu_conv
     from .ops_cpu import selective_scan as cpu_scan
+    from .ops_fused import can_fuse as can_fuse
+    from .ops_fused import fused_core as fused_core
 except ImportError as error:  # loaded from the Hub, on a machine without Numba
     warnings.warn(f"{error} Without them, this model is slow on a CPU.", stacklevel=1)
     cpu_conv, cpu_scan = reference_conv, reference_scan
+    can_fuse = fused_core = lambda *_: False  # type: ignore[assignment]
 
 Convolution = Callable[..., Tensor]
 Scan = Callable[..., tuple[Tensor, Tensor]]

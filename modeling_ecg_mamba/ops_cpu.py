@@ -26,23 +26,23 @@ def _trim(x: Tensor, channels: int) -> Tensor:
     return x if x.shape[-1] == channels else x[..., :channels]
 
 
-def _conv_forward(launch: Any, _: bool, x: Tensor, *rest: Tensor) -> list[Tensor]:
+def conv_forward_pass(launch: Any, _: bool, x: Tensor, *rest: Tensor) -> list[Tensor]:
     out = x.new_empty(x.shape)
     launch(conv_forward, channel_groups(x), x, *rest, out)
     return [out]
 
 
-def _conv_backward(launch: Any, _: bool, *tensors: Tensor) -> list[Tensor]:
+def conv_backward_pass(launch: Any, _: bool, *tensors: Tensor, d_x: Any = None) -> list[Tensor]:
     x, history, weight, bias, d_out = tensors
-    (batch, time, channels), past = x.shape, history.shape[1]
-    d_inputs = x.new_zeros(batch, past + time, channels)
+    batch, _time, channels = x.shape
+    d_x, d_history = x.new_empty(x.shape) if d_x is None else d_x, x.new_zeros(history.shape)
     d_weight, d_bias = x.new_zeros(batch, *weight.shape), x.new_zeros(batch, channels)
-    gradients = (_rows(d_out), d_inputs, d_weight, d_bias)
+    gradients = (_rows(d_out), d_x, d_history, d_weight, d_bias)
     launch(conv_backward, channel_groups(x), x, history, weight, bias, *gradients)
-    return [d_inputs[:, past:], d_inputs[:, :past], d_weight.sum(0), d_bias.sum(0)]
+    return [d_x, d_history, d_weight.sum(0), d_bias.sum(0)]
 
 
-def _scan_forward(launch: Any, keep: bool, *tensors: Tensor) -> list[Tensor]:
+def scan_forward_pass(launch: Any, keep: bool, *tensors: Tensor) -> list[Tensor]:
     u, delta, A, B, C, D, z, initial = tensors  # A and the state have channels last here
     batch, time, channels = u.shape
     kept = batch if keep else 0
@@ -54,12 +54,13 @@ def _scan_forward(launch: Any, keep: bool, *tensors: Tensor) -> list[Tensor]:
     return [out, state, saved, ungated]
 
 
-def _scan_backward(launch: Any, _: bool, *tensors: Tensor) -> list[Tensor]:
+def scan_backward_pass(launch: Any, _: bool, *tensors: Tensor, d_z: Any = None) -> list[Tensor]:
     u, delta, A, B, C, D, z, _initial, saved, ungated, d_out, d_final = tensors
     batch, time, channels = u.shape
     groups, states = channel_groups(u), d_final.shape[1]
     d_state = d_final.clone(memory_format=torch.contiguous_format)
-    d_u, d_delta, d_z = (u.new_empty(u.shape) for _ in range(3))
+    d_u, d_delta = u.new_empty(u.shape), u.new_empty(u.shape)
+    d_z = u.new_empty(u.shape) if d_z is None else d_z
     d_A, d_D = u.new_zeros(batch, states, channels), u.new_zeros(batch, channels)
     d_BC = u.new_zeros(2, groups, batch, states, time + -time % CHUNK)
     operands = (u, delta, A * LOG2_E, B, C, D, z, saved, ungated, _rows(d_out))
@@ -68,8 +69,8 @@ def _scan_backward(launch: Any, _: bool, *tensors: Tensor) -> list[Tensor]:
     return [d_u, d_delta, d_A.sum(0), d_B, d_C, d_D.sum(0), d_z, d_state]
 
 
-_conv = differentiable("cpu_conv", 1, _conv_forward, _conv_backward, launch)
-_scan = differentiable("cpu_scan", 2, _scan_forward, _scan_backward, launch)
+_conv = differentiable("cpu_conv", 1, conv_forward_pass, conv_backward_pass, launch)
+_scan = differentiable("cpu_scan", 2, scan_forward_pass, scan_backward_pass, launch)
 
 
 def causal_conv(x: Tensor, history: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

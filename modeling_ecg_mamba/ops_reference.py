@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+FROZEN = -1e4  # a step size of softplus(FROZEN) = 0 leaves the state as it is
+
 
 def causal_conv(x: Tensor, history: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """A depthwise causal convolution, then SiLU.

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import torch
 from transformers import Pipeline
 
 from .records import is_batch
@@ -30,6 +31,9 @@ class ECGPipeline(Pipeline):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.model.eval()  # one straight from training would let BatchNorm mix the records
+
+    def get_inference_context(self) -> Any:
+        return torch.inference_mode
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **options: Any) -> None:
         self.model.feature_extractor = self.feature_extractor

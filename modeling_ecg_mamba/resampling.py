@@ -6,7 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy.signal import firwin, resample_poly
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import firwin
 
 from .records import Signal, runs
 
@@ -21,9 +22,14 @@ def rate_ratio(source: float, target: float) -> Fraction:
 
 
 @functools.lru_cache(maxsize=32)
-def _low_pass(factor: int, band: float) -> Signal:
+def _phases(up: int, down: int, band: float) -> tuple[Signal, int]:
+    """The weights that make `up` samples from `down` and their neighbours, and their reach back."""
     # Sharper than SciPy's default, so that a 100 Hz record keeps its band up to 45 Hz.
-    return firwin(48 * factor + 1, band / factor, window=("kaiser", 8.0)).astype(np.float32)
+    half = 24 * max(up, down)
+    low_pass = up * firwin(2 * half + 1, band / max(up, down), window=("kaiser", 8.0))
+    inputs = np.arange(-(half // up), ((up - 1) * down + half) // up + 1)
+    taps = 1 + half + down * np.arange(up)[:, None] - up * inputs
+    return np.pad(low_pass, 1).astype(np.float32).take(taps, mode="clip"), half // up
 
 
 def resample(signal: Signal, ratio: Fraction, band: float = 1.0) -> Signal:
@@ -35,9 +41,16 @@ def resample(signal: Signal, ratio: Fraction, band: float = 1.0) -> Signal:
         return signal
     up, down = ratio.as_integer_ratio()
     offset = signal.mean(-1, keepdims=True, dtype=np.float64).astype(np.float32)
-    # Without its offset, which would come out as ripple.
-    low_pass = _low_pass(max(up, down), band)
-    return resample_poly(signal - offset, up, down, -1, low_pass, padtype="edge") + offset
+    (phases, reach), time = _phases(up, down, band), signal.shape[-1]
+    blocks, size = -(-time // down), phases.shape[1]
+    padded = np.empty((*signal.shape[:-1], blocks * down + size), np.result_type(signal, offset))
+    inner = padded[..., reach : reach + time]
+    np.subtract(signal, offset, out=inner)  # or the offset would come out as ripple
+    padded[..., :reach], padded[..., reach + time :] = inner[..., :1], inner[..., -1:]
+    # SciPy's resample_poly, as dot products: its own loop is not vectorised.
+    windows = sliding_window_view(padded, size, -1)[..., : blocks * down : down, None, :]
+    out = np.vecdot(windows, phases).reshape(*signal.shape[:-1], -1)
+    return out[..., : -(-time * up // down)] + offset
 
 
 def resample_with_gaps(signal: Signal, source: float, target: float, band: float = 1.0) -> Signal:

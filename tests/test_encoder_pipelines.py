@@ -212,7 +212,7 @@ def test_embed_writes_the_pipelines_vectors(command, kind):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_half_an_hour_of_twelve_leads_fits_in_290_mb(repository):
-    script = repository / "benchmarks/encoder_memory.py"
+    script = repository / "benchmarks/speed/encoder_memory.py"
     # One of the paper's four blocks: each works on one piece at a time, so depth adds no memory.
     for model in (["classifier"], ["paper", "--blocks", "1"]):
         output = subprocess.check_output([sys.executable, script, *model], text=True)

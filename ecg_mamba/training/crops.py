@@ -14,6 +14,7 @@ from modeling_ecg_mamba.records import Signal, check_millivolts
 from ..noise import Noise
 from ..targets import in_protocol_band
 from .recipe import EncoderAugmentation
+from .rows import Rows
 
 LEAD_SETS = [  # the share of each among the subsets; the rest are drawn at random
     (0.45, ("I",)),
@@ -33,7 +34,7 @@ class Inputs:
     def __init__(
         self, records: Any, filtered: bool = False, noise: Noise | None = None, level: Any = None
     ) -> None:
-        self.records = records.select_columns(["signal", "sampling_rate", "leads"])
+        self.records = Rows(records)
         self.filtered, self.noise, self.level = filtered, noise, level
 
     def __len__(self) -> int:

@@ -21,6 +21,7 @@ from ..registry import locate
 from ..trainer_metrics import trainer_metrics
 from .denoising_examples import DenoisingExamples
 from .recipe import Augmentation, Recipe, Stage
+from .rows import Rows
 from .task import Task, check_fields
 
 
@@ -65,7 +66,7 @@ class Denoising(Task):
         records = self.records(split)
         if split == "train":
             records = self.share_of(records)
-        return records.select_columns(["signal", "sampling_rate", "leads"]), noise
+        return Rows(records), noise
 
     def examples(self, steps: int, per_step: int, seed: list[int]) -> Any:
         return DenoisingExamples(*self.sources["train"], self.recipe.data, steps * per_step, seed)

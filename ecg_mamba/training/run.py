@@ -18,7 +18,7 @@ from .recipe import Recipe, Stage
 from .run_card import run_card
 from .soap import SOAP
 from .task import Task, check_fields
-from .trainer import ECGTrainer, SettleNorms, precision_arguments
+from .trainer import ECGTrainer, SettleNorms, loader_workers, precision_arguments
 
 TASKS: dict[str, type[Task]] = {
     "denoising": Denoising,
@@ -47,6 +47,7 @@ DEFAULT_ARGUMENTS: dict[str, Any] = {
 
 def _arguments(task: Task, stage: Stage, folder: Path) -> TrainingArguments:
     options = DEFAULT_ARGUMENTS | precision_arguments() | task.arguments | stage.training
+    options.setdefault("dataloader_num_workers", loader_workers())
     options.setdefault("seed", task.recipe.seed)
     options.setdefault("save_steps", options["eval_steps"])
     return TrainingArguments(output_dir=str(folder), **options)
@@ -78,10 +79,8 @@ def _claim(output: Path, recipe: Recipe, main_process: bool) -> None:
         note.write_text(text)
 
 
-def _run_stage(task: Task, number: int, previous: Any, folder: Path) -> Any:
+def stage_trainer(task: Task, number: int, previous: Any, folder: Path) -> ECGTrainer:
     recipe, stage = task.recipe, task.recipe.stages[number - 1]
-    if (folder / "train_results.json").exists():
-        return task.model_class.from_pretrained(folder)
     set_seed(recipe.seed + number)
     model, arguments = task.model(stage, previous), _arguments(task, stage, folder)
     per_step = arguments.train_batch_size * arguments.gradient_accumulation_steps
@@ -103,6 +102,14 @@ def _run_stage(task: Task, number: int, previous: Any, folder: Path) -> Any:
     if isinstance(task, Denoising):
         trainer.add_callback(SettleNorms(trainer))
     set_seed(arguments.seed + arguments.process_index)  # or all would draw the same masks
+    return trainer
+
+
+def _run_stage(task: Task, number: int, previous: Any, folder: Path) -> Any:
+    if (folder / "train_results.json").exists():
+        return task.model_class.from_pretrained(folder)
+    trainer = stage_trainer(task, number, previous, folder)
+    model = trainer.model
     result = trainer.train(_last_whole_checkpoint(folder))
     trainer.save_model()
     trainer.save_state()

@@ -1,5 +1,6 @@
 """Trainer, with the few changes that these models need."""
 
+import multiprocessing
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +41,14 @@ class SettleNorms(TrainerCallback):
                 for batch in chosen.split(args.train_batch_size)
             )
             update_bn(batches, model, args.device)
+
+
+def loader_workers() -> int:
+    """One to make the next batches meanwhile, if it has a core and can fork with the data."""
+    method = multiprocessing.get_start_method(allow_none=True)
+    forks = (method or multiprocessing.get_all_start_methods()[0]) == "fork"
+    forks = forks and not multiprocessing.current_process().daemon
+    return int(forks and (torch.get_num_threads() > 1 or torch.accelerator.is_available()))
 
 
 def precision_arguments() -> dict[str, Any]:

@@ -8,7 +8,7 @@ import json
 import time
 
 import numpy as np
-from memory import with_peak_rise
+from measuring import peak_rise
 
 import ecg_mamba
 from modeling_ecg_mamba.leads import STANDARD_LEADS
@@ -34,7 +34,7 @@ def main():
     classifier = ecg_mamba.pipeline("ecg-classification", model, device="cpu", **extra)
     classifier(record(2))  # loads the kernels
     start = time.perf_counter()
-    _, rise = with_peak_rise(lambda: classifier(record(1800)))
+    rise = peak_rise(lambda: classifier(record(1800)))
     seconds = time.perf_counter() - start
     print(json.dumps({"megabytes": round(rise), "seconds": round(seconds, 1)}))
 
