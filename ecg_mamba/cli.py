@@ -1,8 +1,13 @@
 """The `ecg-mamba` command."""
 
+import atexit
+import functools
+import gc
+import importlib
 import re
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from .arguments import parser
 
@@ -16,12 +21,22 @@ def report_error(error: Exception) -> int:
     return 1
 
 
+@functools.cache
+def _commands() -> Any:
+    """torch and transformers take seconds to import, much of it in fruitless garbage collection."""
+    gc.disable()
+    try:
+        return importlib.import_module(".commands", __package__)
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.unfreeze)  # or Triton reports its objects as leaked
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     try:
-        from .commands import run  # torch and transformers take seconds
-
-        return run(options)
+        return _commands().run(options)
     except (OSError, ValueError) as error:
         return report_error(error)
     except KeyboardInterrupt:

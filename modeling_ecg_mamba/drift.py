@@ -29,6 +29,8 @@ def _bases(length: int, cycles: float) -> tuple[Signal, Signal]:
 
 
 def _project(windows: Signal, rows: Signal) -> Signal:
+    if not len(rows):  # einsum over an empty axis can read stale memory, and return its NaN
+        return np.zeros_like(windows)
     # einsum, because a threaded BLAS call would leave its threads spinning against torch's
     return np.einsum("wk,kt->wt", np.einsum("wt,kt->wk", windows, rows), rows)
 
@@ -41,8 +43,6 @@ def remove_drift(windows: Signal, cycles: float) -> None:
     """
     drift_rows, sway_rows = _bases(windows.shape[1], cycles)
     windows -= _project(windows, drift_rows)
-    if not len(sway_rows):  # einsum over an empty axis can read stale memory, and return its NaN
-        return
     sway = _project(windows, sway_rows)
     excess = np.maximum(rms(sway) - MAX_SWAY * rms(windows - sway), 0)
     windows -= excess / np.maximum(rms(sway), 1e-30) * sway

@@ -1,3 +1,5 @@
+import atexit
+import gc
 import os
 from pathlib import Path
 
@@ -16,6 +18,11 @@ from ecg_mamba.targets import protocol_target
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all the libraries
+    atexit.register(gc.unfreeze)
 
 
 @pytest.fixture(autouse=True)

@@ -151,16 +151,28 @@ def test_bfloat16_stays_close_and_trains_every_parameter():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_torch_compile_traces_the_mixer_whole(device):
-    mixer = perturbed(8).to(device)
+@pytest.mark.parametrize("width", [8, 16])  # on a CPU, the second is fused
+def test_torch_compile_traces_the_mixer_whole(device, width):
+    torch.compiler.reset()
+    mixer = perturbed(width).to(device)
     compiled = torch.compile(mixer, fullgraph=True, backend="aot_eager")
-    for shape in ((2, 40, 8), (3, 33, 8)):  # the second makes the sizes symbolic
+    for shape in ((2, 40, width), (3, 33, width)):  # the second makes the sizes symbolic
         x = torch.randn(shape, device=device, requires_grad=True)
         found, expected = (
             [out := each(x), *torch.autograd.grad(out.square().sum(), [x, *mixer.parameters()])]
             for each in (compiled, mixer)
         )
         assert_close(found, [each.cpu() for each in expected])
+
+
+@pytest.mark.parametrize("name", ["x_proj", "dt_proj"])
+def test_a_hook_on_an_inner_projection_takes_effect(name):
+    hooked, x = perturbed(16), torch.randn(2, 40, 16)
+    doubled = copy.deepcopy(hooked)
+    getattr(hooked, name).register_forward_hook(lambda _, __, out: 2 * out)
+    for weight in getattr(doubled, name).parameters():
+        weight.data *= 2
+    assert_close([hooked(x)], [doubled(x)])
 
 
 def test_nan_input_is_not_hidden():

@@ -9,11 +9,12 @@ import torch
 import yaml
 from datasets import Dataset
 from safetensors.torch import load_file
-from transformers import Trainer, TrainingArguments
+from transformers import AutoModel, Trainer, TrainingArguments
 
 import ecg_mamba
 from ecg_mamba.metrics import snr
 from ecg_mamba.noise import Noise
+from ecg_mamba.training.denoising import Denoising
 from ecg_mamba.training.denoising_examples import DenoisingExamples
 from ecg_mamba.training.recipe import Augmentation, Data, Recipe
 from ecg_mamba.training.run import train
@@ -58,6 +59,28 @@ def test_a_short_run_learns_to_denoise(clean, noisy, tmp_path):
     stage = {"model": {"model_type": "ecg_unet"}, "optimizer": "soap", "training": training}
     folder = train(write_recipe(tmp_path, stages=[stage]), tmp_path / "run")
     assert snr(clean["signal"], ecg_mamba.pipeline("ecg-denoising", folder)(noisy)["signal"]) > 7
+
+
+def test_batch_norm_statistics_come_from_the_final_weights(tmp_path):
+    training = {"max_steps": 2, "per_device_train_batch_size": 4, "bf16": False}
+    stage = {"model": {"model_type": "ecg_unet"}, "training": training}
+    recipe = Recipe.load(write_recipe(tmp_path, stages=[stage]))
+    model = AutoModel.from_pretrained(train(recipe, tmp_path / "run"))
+    task, seen = Denoising(recipe, None), []
+    norm = next(each for each in model.modules() if isinstance(each, torch.nn.BatchNorm2d))
+    norm.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].mean((0, 2, 3))))
+    model(**task.collator()(list(task.examples(2, 4, [1, 0]))))
+    torch.testing.assert_close(norm.running_mean, seen[0])
+
+
+def test_a_loading_worker_changes_no_weight(tmp_path):
+    weights = []
+    for workers in (0, 1):
+        recipe = Recipe.load(write_recipe(tmp_path))
+        del recipe.stages[1:]
+        recipe.stages[0].training |= {"max_steps": 4, "dataloader_num_workers": workers}
+        weights.append(load_file(train(recipe, tmp_path / str(workers)) / "model.safetensors"))
+    torch.testing.assert_close(*weights)
 
 
 @pytest.mark.parametrize("fatal_step", [5, 14])

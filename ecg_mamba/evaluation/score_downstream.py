@@ -96,8 +96,9 @@ def _summary(found: Cells, columns: Any, start: str) -> Cells:
         gains = {f"over {start}": aurocs[name] - aurocs[start]}
         # A plain filter wins back most, so the share of what it leaves is the harder measure.
         for base, column in ((NOISY, "share won back"), (FILTERED, "share of the rest")):
-            if base in aurocs:
-                gains[column] = ratio(aurocs[name] - aurocs[base], aurocs[CLEAN] - aurocs[base])
+            lost = aurocs[CLEAN] - aurocs.get(base, aurocs[CLEAN])
+            if np.mean(lost > 0) > 0.975:  # a share of what may be nothing means nothing
+                gains[column] = ratio(aurocs[name] - aurocs[base], lost)
         cells[name] = {"AUROC": aurocs[name]} | gains | own
     return cells
 
