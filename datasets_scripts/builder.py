@@ -92,6 +92,7 @@ class ECGBuilder(datasets.ArrowBasedBuilder):
         if not self.entries:
             raise FileNotFoundError(" ".join(["There are no records to load.", *self.notes]))
         self.columns = RECORD_FEATURES | columns
+        self.schema = datasets.Features(self.columns).arrow_schema
         super().__init__(cache_dir and str(cache_dir), config_id=_digest(choices, files))
 
     def rows(self, entry: Any) -> Iterator[dict[str, Any]]:
@@ -149,7 +150,7 @@ class ECGBuilder(datasets.ArrowBasedBuilder):
             yield self._table(batch)
 
     def _table(self, rows: list[dict[str, Any]]) -> pa.Table:
-        schema = self.info.features.arrow_schema
+        schema = self.schema
         columns: dict[str, Any] = {name: [row[name] for row in rows] for name in schema.names}
         return pa.table(columns | {"signal": _signal_column(columns["signal"])}, schema=schema)
 

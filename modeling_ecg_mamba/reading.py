@@ -253,4 +253,7 @@ def read(
 
     `sampling_rate`, `units` and `leads` supply what the file lacks, and may not contradict it.
     """
-    return ECGFile(path, sampling_rate, units, leads).read()
+    record = ECGFile(path, sampling_rate, units, leads, check_unit=False).read()
+    with naming(path):  # once it is in memory, which spares many small reads
+        check_millivolts(record["signal"], record["sampling_rate"])
+    return record

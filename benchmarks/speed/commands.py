@@ -1,5 +1,6 @@
 """The command from a cold start, from disk to disk: its time and its peak memory."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -31,11 +32,10 @@ clean = [neurokit2.ecg_clean(lead, header["fs"]) for lead in signal.T]
 numpy.save(sys.argv[2], clean)"""
 
 
-def measure(*arguments):
+def measure(*arguments, **environment):
     """Seconds and MB."""
-    return [
-        *map(float, subprocess.check_output([sys.executable, "-c", MEASURE, *arguments]).split())
-    ]
+    command = [sys.executable, "-c", MEASURE, *arguments]
+    return [*map(float, subprocess.check_output(command, env=os.environ | environment).split())]
 
 
 def write(folder, leads, seconds, rate):
@@ -52,11 +52,15 @@ def run(_):
     table("Commands", "Command", "Record", "Seconds", "MB", "Seconds over the imports")
     row("`--help`", "", *measure("-m", "ecg_mamba", "--help"), "")
     row("Importing the libraries", "", *measure("-c", LIBRARIES), "")
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["denoise", write(Path(folder), 12, 10, 500), "-o", f"{folder}/out"]
+        cells = measure("-m", "ecg_mamba", *words, NUMBA_CACHE_DIR=f"{folder}/kernels")
+        row("`denoise`, compiling the kernels", describe(1, 12, 10, 500), *cells, "")
     for command, *shape in CASES:
         with tempfile.TemporaryDirectory() as folder:
             header, short = write(Path(folder), *shape), shape[1] <= 10
             runs, excess = [], []
-            for i in range(5 if short else 1):
+            for i in range(3 if short else 1):
                 words = [*command.split(), header, "-o", f"{folder}/{i}"]
                 runs.append(measure("-m", "ecg_mamba", *words))
                 excess += [runs[-1][0] - measure("-c", LIBRARIES)[0]] if short else []

@@ -18,7 +18,7 @@ READERS = {
     ".edf": ("edfio", lambda path: [each.data for each in edfio.read_edf(path).signals]),
     ".csv": ("pandas", pandas.read_csv),
 }
-RECORDS = 1000
+RECORDS = 3000  # a third from each split
 
 
 def files(folder):
@@ -32,18 +32,18 @@ def files(folder):
             )
 
 
-def take(rows):
-    return [each["signal"] for each in itertools.islice(rows, RECORDS)]
+def take(splits):
+    return [row["signal"] for split in splits.values() for row in split]
 
 
 def ptb_xl(folder, data_dir):
-    load = partial(ecg_mamba.load_dataset, "ptb-xl", "train", data_dir=data_dir, limit=RECORDS)
+    load = partial(ecg_mamba.load_dataset, "ptb-xl", data_dir=data_dir, limit=RECORDS // 3)
     paths = sorted(data_dir.rglob("*_lr.hea"))[:RECORDS]
     peer = seconds(lambda: [*map(READERS[".hea"][1], paths)])
     for name, options in (
         ("streamed", {"streaming": True}),
-        ("first time", {"cache_dir": str(folder)}),
-        ("cached", {"cache_dir": str(folder)}),
+        ("first time", {"cache_dir": folder}),
+        ("cached", {"cache_dir": folder}),
     ):
         own = seconds(lambda options=options: take(load(**options)))
         yield f"`load_dataset`, {RECORDS:,} of PTB-XL, {name}", "wfdb", own, peer
