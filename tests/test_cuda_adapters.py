@@ -37,6 +37,12 @@ def libraries(monkeypatch):
     ops_cuda._works.cache_clear()
 
 
+def use_adapters(monkeypatch):
+    adapters = (ops_cuda.causal_conv, ops_cuda.selective_scan)
+    monkeypatch.setattr(modeling_ecg_mamba.mixer, "back_end", lambda *_: adapters)
+    monkeypatch.setattr(modeling_ecg_mamba.mixer, "can_fuse", lambda _: False)
+
+
 def assert_adapters_match_cpu_kernels(monkeypatch):
     mixer, x, mask = MambaMixer(16), torch.randn(2, 30, 16), torch.rand(2, 30) > 0.3
 
@@ -45,8 +51,7 @@ def assert_adapters_match_cpu_kernels(monkeypatch):
         return first, state, mixer(x, initial_state=state)
 
     expected = run()
-    adapters = (ops_cuda.causal_conv, ops_cuda.selective_scan)
-    monkeypatch.setattr(modeling_ecg_mamba.mixer, "back_end", lambda *_: adapters)
+    use_adapters(monkeypatch)
     torch.testing.assert_close(run(), expected)
 
 
@@ -84,8 +89,7 @@ def test_a_triton_scan_with_a_wrong_gradient_is_never_used(monkeypatch, librarie
 
 
 def test_the_first_use_may_be_in_a_checkpointed_layer(monkeypatch, libraries):
-    adapters = (ops_cuda.causal_conv, ops_cuda.selective_scan)
-    monkeypatch.setattr(modeling_ecg_mamba.mixer, "back_end", lambda *_: adapters)
+    use_adapters(monkeypatch)
     mixer, x = MambaMixer(4, 2), torch.randn(1, 9, 4, requires_grad=True)
     found = torch.autograd.grad(checkpoint(mixer, x, use_reentrant=False).sum(), x)
     torch.testing.assert_close(found, torch.autograd.grad(mixer(x).sum(), x))

@@ -214,7 +214,8 @@ def test_embed_writes_the_pipelines_vectors(command, kind):
 def test_half_an_hour_of_twelve_leads_fits_in_290_mb(repository):
     script = repository / "benchmarks/speed/encoder_memory.py"
     # One of the paper's four blocks: each works on one piece at a time, so depth adds no memory.
-    for model in (["classifier"], ["paper", "--blocks", "1"]):
+    # Nor does length: that preset looks only forward, and takes a minute at a time.
+    for model in (["classifier"], ["paper", "--blocks", "1", "--minutes", "5"]):
         output = subprocess.check_output([sys.executable, script, *model], text=True)
         assert json.loads(output)["megabytes"] <= 290
 

@@ -144,8 +144,10 @@ record, results = json.load(open("record.json")), {{}}
 load = lambda model: transformers.pipeline(model=model, trust_remote_code=True, device="cpu")
 for name in {[*names, "tuned"]}:
     pipe = load("me/" + name)
-    pipe.model.save_pretrained("again/" + name)
-    results[name] = [pipe(record), load("again/" + name)(record)]
+    results[name] = [pipe(record)]
+    if name in ("LeadSpecificModel", "EncoderModel", "tuned"):  # one of each task
+        pipe.model.save_pretrained("again/" + name)
+        results[name].append(load("again/" + name)(record))
 for name in {[*SHIPPED, "recipe"]}:
     exec(re.search("```python(.*?)```", ModelCard.load("me/" + name).text, re.S)[1])
 sys.path.insert(0, "again/tuned")

@@ -25,6 +25,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a checkpoint, or 'paper' for that preset, untrained")
     parser.add_argument("--blocks", type=int, default=4, help="of the paper's preset")
+    parser.add_argument("--minutes", type=int, default=30)
     options = parser.parse_args()
     model, extra = options.model, {}
     if model == "paper":
@@ -34,7 +35,7 @@ def main():
     classifier = ecg_mamba.pipeline("ecg-classification", model, device="cpu", **extra)
     classifier(record(2))  # loads the kernels
     start = time.perf_counter()
-    rise = peak_rise(lambda: classifier(record(1800)))
+    rise = peak_rise(lambda: classifier(record(60 * options.minutes)))
     seconds = time.perf_counter() - start
     print(json.dumps({"megabytes": round(rise), "seconds": round(seconds, 1)}))
 

@@ -14,7 +14,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.table)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> Any:
         row = self.table[index]
         leads = row["signal"][0].values
         signal = leads.flatten().to_numpy().reshape(len(leads), -1).copy()
