@@ -54,13 +54,12 @@ def scan_forward_pass(launch: Any, keep: bool, *tensors: Tensor) -> list[Tensor]
     return [out, state, saved, ungated]
 
 
-def scan_backward_pass(launch: Any, _: bool, *tensors: Tensor, d_z: Any = None) -> list[Tensor]:
+def scan_backward_pass(launch: Any, _: bool, *tensors: Tensor, into: Any = None) -> list[Tensor]:
     u, delta, A, B, C, D, z, _initial, saved, ungated, d_out, d_final = tensors
     batch, time, channels = u.shape
     groups, states = channel_groups(u), d_final.shape[1]
     d_state = d_final.clone(memory_format=torch.contiguous_format)
-    d_u, d_delta = u.new_empty(u.shape), u.new_empty(u.shape)
-    d_z = u.new_empty(u.shape) if d_z is None else d_z
+    d_u, d_delta, d_z = into or [u.new_empty(u.shape) for _ in range(3)]
     d_A, d_D = u.new_zeros(batch, states, channels), u.new_zeros(batch, channels)
     d_BC = u.new_zeros(2, groups, batch, states, time + -time % CHUNK)
     operands = (u, delta, A * LOG2_E, B, C, D, z, saved, ungated, _rows(d_out))

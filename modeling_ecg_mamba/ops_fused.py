@@ -53,13 +53,14 @@ def _backward(launch: Any, _: bool, *tensors: Tensor) -> list[Tensor]:
     (x, z), (d_x, d_z) = xz.chunk(2, dim=2), d_xz.chunk(2, dim=2)
     (u,) = conv_forward_pass(launch, False, x, history, taps, conv_bias)
     dt, B, C = projected.split_with_sizes([dt_weight.shape[1], states, states], 2)
-    operands = (u, _step_sizes(dt, dt_weight, dt_bias, padding), A, B, C, D, z, initial)
+    delta = _step_sizes(dt, dt_weight, dt_bias, padding)
+    operands = (u, delta, A, B, C, D, z, initial, saved, ungated, d_out, d_final)
+    # The kernels have read a step before they write it: d_delta replaces delta, and d_x d_u.
     d_u, d_delta, d_A, d_B, d_C, d_D, _d_z, d_initial = scan_backward_pass(
-        launch, False, *operands, saved, ungated, d_out, d_final, d_z=d_z
+        launch, False, *operands, into=(d_x, delta, d_z)
     )
-    del operands
     d_projected = torch.cat([_linear(d_delta, dt_weight.T), d_B, d_C], 2).flatten(0, 1)
-    d_u.flatten(0, 1).addmm_(d_projected, x_weight)
+    d_u.view(-1, d_u.shape[2]).addmm_(d_projected, x_weight)
     _d_x, d_history, d_taps, d_conv_bias = conv_backward_pass(
         launch, False, x, history, taps, conv_bias, d_u, d_x=d_x
     )

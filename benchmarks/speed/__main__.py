@@ -17,7 +17,7 @@ import models
 import torch
 import training
 import transformers
-from measuring import peak_flops
+from measuring import PRODUCT_FLOPS, medians, product
 
 import pipelines
 
@@ -48,7 +48,7 @@ def main():
     print(
         f"\ntorch {torch.__version__}, transformers {transformers.__version__},",
         f"{torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads,",
-        f"{peak_flops() / 1e9:.0f} GFLOP/s",
+        f"{PRODUCT_FLOPS / medians(product)[0] / 1e9:.0f} GFLOP/s",
     )
     for name in chosen:
         SECTIONS[name](options)

@@ -1,7 +1,6 @@
-"""Time, memory, and the least time that a call's arithmetic needs. Memory needs Linux and glibc."""
+"""Time, memory, and the distance from the machine's limit. Memory needs Linux and glibc."""
 
 import ctypes
-import functools
 import re
 import statistics
 import time
@@ -15,6 +14,8 @@ from modeling_ecg_mamba.layers import Linear
 
 BUDGET = 0.5  # seconds for each timing
 SCAN_FLOPS = 20  # to update and read one state: the exponential's polynomial is most of it
+LAYER, ROWS = Linear(1024, 1024), torch.randn(1024, 1024)
+PRODUCT_FLOPS = 2 * 1024**3
 
 
 def seconds(call):
@@ -50,17 +51,14 @@ def peak_rise(call):
     return _megabytes("VmHWM") - before
 
 
-@functools.cache
 @torch.no_grad()
-def peak_flops():
-    """The best rate of a large float32 matrix product, by either of torch's libraries."""
-    layer, x = Linear(1024, 1024), torch.randn(2048, 1024)
-    calls = [lambda: layer(x), lambda: x @ layer.weight] * 15
-    return 2 * x.numel() * 1024 / min(map(seconds, calls))
+def product():
+    """A large float32 matrix product, whose rate we take as the machine's limit."""
+    LAYER(ROWS)
 
 
-def least_seconds(module, call):
-    """What the matrix products, convolutions and scans of `call` would take at `peak_flops`."""
+def of_the_limit(module, call, own_seconds, product_seconds):
+    """The rate of the products, convolutions and scans of `call`, over that of `product`."""
     updates = []
 
     def count(mixer, inputs):
@@ -73,7 +71,8 @@ def least_seconds(module, call):
         call()
     for hook in hooks:
         hook.remove()
-    return (counter.get_total_flops() + SCAN_FLOPS * sum(updates)) / peak_flops()
+    flops = counter.get_total_flops() + SCAN_FLOPS * sum(updates)
+    return f"{flops / own_seconds / (PRODUCT_FLOPS / product_seconds):.0%}"
 
 
 def figure(value):

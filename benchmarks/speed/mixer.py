@@ -8,7 +8,7 @@ from functools import partial
 import mambapy.mamba
 import torch
 import transformers
-from measuring import figure, least_seconds, medians, peak_rise, row, seconds, table
+from measuring import figure, medians, of_the_limit, peak_rise, product, row, seconds, table
 from transformers.models.mamba.modeling_mamba import MambaMixer as TransformersMixer
 
 from modeling_ecg_mamba import MambaMixer
@@ -76,14 +76,15 @@ def compare(name, mode, ours, x):
     agrees = torch.allclose(result, calls["compiled"](), **TOLERANCE)
     start = affordable(mode, peers["transformers"], x, max(0.3, 1.5 * seconds(calls["compiled"])))
     calls["transformers"] = partial(mode, peers["transformers"], start)
-    times = dict(zip(calls, medians(*calls.values()), strict=True))
+    limit, *found = medians(product, *calls.values())
+    times = dict(zip(calls, found, strict=True))
     cut = None if start is x else "transformers"
     fastest = min((each for each in PEERS if each != cut), key=times.get)
     row(
         f"{name}: {' x '.join(map(str, x.shape))}" + " (compiled is wrong)" * (not agrees),
         *("> " * (each == cut) + figure(1000 * time) for each, time in times.items()),
         f"{times[fastest] / times['ours']:.1f}x",
-        f"{least_seconds(ours, calls['ours']) / times['ours']:.0%}",
+        of_the_limit(ours, calls["ours"], times["ours"], limit),
         *(f"{peak_rise(calls[each]):,.1f}" for each in ("ours", fastest)),
     )
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 import torch
-from measuring import least_seconds, medians, row, table
+from measuring import medians, of_the_limit, product, row, table
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 import ecg_mamba
@@ -40,6 +40,6 @@ def run(_):
         cells = []
         for count in (1, BATCH):
             call = partial(model, **model.get_feature_extractor()([one] * count))
-            (time,) = medians(call)
-            cells += [1000 * time, f"{least_seconds(model, call) / time:.0%}"]
+            time, limit = medians(call, product)
+            cells += [1000 * time, of_the_limit(model, call, time, limit)]
         row(name, *cells)

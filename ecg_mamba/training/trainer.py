@@ -1,6 +1,7 @@
 """Trainer, with the few changes that these models need."""
 
 import multiprocessing
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +49,8 @@ def loader_workers() -> int:
     method = multiprocessing.get_start_method(allow_none=True)
     forks = (method or multiprocessing.get_all_start_methods()[0]) == "fork"
     forks = forks and not multiprocessing.current_process().daemon
-    return int(forks and (torch.get_num_threads() > 1 or torch.accelerator.is_available()))
+    spare_core = 1 < torch.get_num_threads() < (os.cpu_count() or 1)
+    return int(forks and (spare_core or torch.accelerator.is_available()))
 
 
 def precision_arguments() -> dict[str, Any]:
