@@ -150,9 +150,8 @@ class ECGBuilder(datasets.ArrowBasedBuilder):
             yield self._table(batch)
 
     def _table(self, rows: list[dict[str, Any]]) -> pa.Table:
-        schema = self.schema
-        columns: dict[str, Any] = {name: [row[name] for row in rows] for name in schema.names}
-        return pa.table(columns | {"signal": _signal_column(columns["signal"])}, schema=schema)
+        columns: dict[str, Any] = {name: [row[name] for row in rows] for name in self.schema.names}
+        return pa.table(columns | {"signal": _signal_column(columns["signal"])}, schema=self.schema)
 
     def load(self, split: str | None = None, streaming: bool = False) -> Any:
         """A `DatasetDict`, or one split, with each row's signal as a NumPy array."""

@@ -51,9 +51,8 @@ class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         # A 1x1 convolution reaches oneDNN, which is twice as fast as F.linear's MKL on AMD.
         if input.is_cpu and input.numel() * self.out_features >= MIN_PRODUCTS:
-            image = input.contiguous().view(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
-            out = F.conv2d(image, self.weight.view(*self.weight.shape, 1, 1), self.bias)
-            return out.permute(0, 2, 3, 1).reshape(*input.shape[:-1], -1)
+            rows = input.reshape(1, -1, self.in_features)
+            return _convolve(rows, self.weight[:, None], self.bias).view(*input.shape[:-1], -1)
         return super().forward(input)
 
 

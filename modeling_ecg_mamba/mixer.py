@@ -130,12 +130,8 @@ class MambaMixer(nn.Module):
         """One piece, with any padding at its end. The state is whole only if `keep_state`."""
         xz, past = self.in_proj(hidden), self.d_conv - 1
         history, ssm = state or (xz.new_zeros(xz.shape[0], past, self.d_inner), None)
-        history, conv, x_proj, dt_proj = (
-            history.to(xz.dtype),
-            self.conv1d,
-            self.x_proj,
-            self.dt_proj,
-        )
+        history = history.to(xz.dtype)
+        conv, x_proj, dt_proj = self.conv1d, self.x_proj, self.dt_proj
         if can_fuse(xz) and _is_plain(x_proj) and _is_plain(dt_proj):
             weights: list[Any] = [conv.weight, conv.bias, x_proj.weight, dt_proj.weight]
             weights += [dt_proj.bias, self.A_log, self.D]

@@ -27,15 +27,17 @@ class ECGTrainer(Trainer):
 class SettleNorms(TrainerCallback):
     """Before each evaluation, takes BatchNorm's statistics afresh from the first training batches.
 
-    The running ones follow the last few batches, and small ones can cost a denoiser 2 dB.
+    The running ones follow the last few batches, and small ones can cost a denoiser several dB.
     """
 
     trainer: Any
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if not control.should_evaluate:
+            return
         model, rows = self.trainer.model, self.trainer.train_dataset
         norms = [each for each in model.modules() if isinstance(each, nn.BatchNorm2d)]
-        if control.should_evaluate and all(each.training for each in norms):  # not if frozen
+        if all(each.training for each in norms):  # not if frozen
             chosen = torch.arange(min(len(rows), SETTLING_BATCHES * args.train_batch_size))
             batches = (
                 self.trainer.data_collator([rows[i] for i in batch.tolist()])["input_values"]
